@@ -1,0 +1,1 @@
+"""crosspin tests which library versions work together, by running them."""

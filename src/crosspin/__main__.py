@@ -1,0 +1,3 @@
+from crosspin.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Built-in probes. The host reads the literals `TOOLCHAIN` and `PROBES` of each module without importing it."""

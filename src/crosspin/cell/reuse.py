@@ -1,0 +1,83 @@
+"""Content keys for costly steps, and the isolation that makes a key complete."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import json
+import re
+import sys
+import sysconfig
+from importlib import metadata
+from pathlib import Path
+from typing import Iterator, Sequence
+
+_measured_here: set[str] = set()
+
+
+class Reuse:
+    def __init__(self, folder: Path, salt: str) -> None:
+        """`salt` stands for the platform, the interpreter and the probe's source."""
+        self._folder = folder
+        self._salt = salt
+
+    def key(self, content: str, packages: Sequence[str]) -> str:
+        versions = sorted((name, _installed()[name].name) for name in _closure(tuple(packages)))
+        return hashlib.sha256(json.dumps([self._salt, content, versions]).encode()).hexdigest()
+
+    def has(self, key: str) -> bool:
+        return key in _measured_here or (self._folder / f"{key}.json").exists()
+
+    @contextlib.contextmanager
+    def measuring(self, key: str, packages: Sequence[str]) -> Iterator[None]:
+        _measured_here.add(key)
+        visible = _closure(tuple(packages)) | _closure(("pytest",))
+        with _hidden(_top_level(set(_installed()) - visible) - _top_level(visible)):
+            yield
+
+
+def _normalize(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+@functools.lru_cache(maxsize=None)
+def _installed() -> dict[str, Path]:
+    """Each package's dist-info folder, whose name holds the version."""
+    folders = Path(sysconfig.get_path("purelib")).glob("*.dist-info")
+    return {_normalize(folder.name.partition("-")[0]): folder for folder in folders}
+
+
+@functools.lru_cache(maxsize=None)
+def _closure(packages: tuple[str, ...]) -> frozenset[str]:
+    from packaging.requirements import Requirement  # pytest brings packaging
+
+    found: set[str] = set()
+    pending = [_normalize(name) for name in packages]
+    while pending:
+        name = pending.pop()
+        if name in found or name not in _installed():
+            continue
+        found.add(name)
+        lines = metadata.PathDistribution(_installed()[name]).requires or []
+        pending += [_normalize(Requirement(line).name) for line in lines if not re.search(r"\bextra\s*==", line)]
+    return frozenset(found)
+
+
+def _top_level(packages: set[str] | frozenset[str]) -> set[str]:
+    records = ((_installed()[name] / "RECORD").read_text(encoding="utf-8") for name in packages)
+    return {name for record in records for name in re.findall(r"^(\w+)(?:/|\.py,|\.[\w.-]*so,)", record, re.M)}
+
+
+@contextlib.contextmanager
+def _hidden(modules: set[str]) -> Iterator[None]:
+    """Python takes None in `sys.modules` to mean "not installed", for `import` and `find_spec` alike."""
+    modules = modules - {"crosspin", "__pycache__"}
+    loaded = {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in modules}
+    sys.modules.update(dict.fromkeys(modules))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in modules:
+            sys.modules.pop(name, None)
+        sys.modules.update(loaded)
