@@ -1,0 +1,1 @@
+"""Tiny seeded models that probes share."""

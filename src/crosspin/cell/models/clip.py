@@ -1,0 +1,39 @@
+"""A CLIP text encoder with every kind of layer that Stable Diffusion's has."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+import transformers
+
+# Quantizers skip tensors of up to 2,048 elements, so a shorter prompt would hide an infinite mask from them.
+TOKENS = 77
+WIDTH = 64
+VOCABULARY = 128
+START, END = VOCABULARY - 2, VOCABULARY - 1  # CLIP pools at the highest id, so the end token comes last
+LAYERS = {"hidden_size": WIDTH, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 4}
+
+
+def text_config(**changes: Any) -> Any:
+    settings = {
+        **LAYERS,
+        "vocab_size": VOCABULARY,
+        "max_position_embeddings": TOKENS,
+        "projection_dim": WIDTH,
+        "bos_token_id": START,
+        "eos_token_id": END,
+        "pad_token_id": END,
+    }
+    return transformers.CLIPTextConfig(**{**settings, **changes})
+
+
+def text_encoder(**changes: Any) -> Any:
+    torch.manual_seed(0)
+    return transformers.CLIPTextModel(text_config(**changes)).eval()
+
+
+def token_ids() -> Any:
+    ids = torch.randint(0, START, (1, TOKENS), generator=torch.Generator().manual_seed(0))
+    ids[0, 0], ids[0, -1] = START, END
+    return ids
