@@ -7,6 +7,8 @@ from typing import Any
 import torch
 import transformers
 
+from crosspin.cell.models.weights import seeded
+
 # Quantizers skip tensors of up to 2,048 elements, so a shorter prompt would hide an infinite mask from them.
 TOKENS = 77
 WIDTH = 64
@@ -29,8 +31,7 @@ def text_config(**changes: Any) -> Any:
 
 
 def text_encoder(**changes: Any) -> Any:
-    torch.manual_seed(0)
-    return transformers.CLIPTextModel(text_config(**changes)).eval()
+    return seeded(transformers.CLIPTextModel(text_config(**changes)))
 
 
 def token_ids() -> Any:
