@@ -1,0 +1,1 @@
+"""Core ML helpers that the probes share."""

@@ -1,0 +1,85 @@
+"""Ops that carry weights or work on images, and the ops that expand compressed weights."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+import numpy as np
+
+from crosspin.cell.coreml.emulator.program import NotEvaluated
+
+
+def matmul(x: Any, y: Any, transpose_x: bool = False, transpose_y: bool = False) -> Any:
+    return (x.swapaxes(-1, -2) if transpose_x else x) @ (y.swapaxes(-1, -2) if transpose_y else y)
+
+
+def conv(
+    x: Any, weight: Any, strides: Any, pad_type: str, dilations: Any, groups: int, pad: Any = (), bias: Any = 0
+) -> Any:
+    if x.ndim != 4 or pad_type not in ("custom", "valid"):
+        raise NotEvaluated(f"the emulator has no {x.ndim - 2}-d conv with {pad_type} padding")
+    if pad_type == "custom":
+        x = np.pad(x, [(0, 0), (0, 0), *np.reshape(pad, (2, 2))])
+    reach = tuple((size - 1) * gap + 1 for size, gap in zip(weight.shape[2:], dilations))
+    windows = np.lib.stride_tricks.sliding_window_view(x, (1, 1, *reach))[:, :, :, :, 0, 0]
+    windows = windows[:, :, :: strides[0], :: strides[1], :: dilations[0], :: dilations[1]]
+    batch, _, height, width = windows.shape[:4]
+    columns = windows.transpose(0, 1, 4, 5, 2, 3).reshape(batch, groups, -1, height * width)
+    result = weight.reshape(groups, len(weight) // groups, -1) @ columns
+    return result.reshape(batch, -1, height, width) + _along(1, bias, 4)
+
+
+def layer_norm(x: Any, axes: Any, epsilon: float, gamma: Any = None, beta: Any = None) -> Any:
+    axes = tuple(axis % x.ndim for axis in axes)
+    shape = [size if axis in axes else 1 for axis, size in enumerate(x.shape)]
+    result = (x - x.mean(axes, keepdims=True)) / np.sqrt(x.var(axes, keepdims=True) + epsilon)
+    if gamma is not None:
+        result = result * gamma.reshape(shape)
+    return result if beta is None else result + beta.reshape(shape)
+
+
+def batch_norm(x: Any, mean: Any, variance: Any, epsilon: float, gamma: Any = 1, beta: Any = 0) -> Any:
+    scale = gamma / np.sqrt(variance + epsilon)
+    return (x - _along(1, mean, x.ndim)) * _along(1, scale, x.ndim) + _along(1, beta, x.ndim)
+
+
+def upsample_nearest_neighbor(x: Any, scale_factor_height: float, scale_factor_width: float) -> Any:
+    if scale_factor_height % 1 or scale_factor_width % 1:
+        raise NotEvaluated("the emulator upsamples only by whole factors")
+    return x.repeat(int(scale_factor_height), -2).repeat(int(scale_factor_width), -1)
+
+
+def affine_dequantize(quantized_data: Any, zero_point: Any, scale: Any, axis: int) -> Any:
+    rank = quantized_data.ndim
+    steps = quantized_data.astype(np.float32) - _along(axis, zero_point, rank).astype(np.float32)
+    return steps * _along(axis, scale, rank)
+
+
+def lut_to_dense(lut: Any, indices: Any, shape: Any) -> Any:
+    width, count = lut.size.bit_length() - 1, int(np.prod(shape))
+    bits = np.unpackbits(indices, count=count * width, bitorder="little").reshape(count, width)
+    return lut[bits @ (1 << np.arange(width)).astype(np.uint8)].reshape(shape)
+
+
+def sparse_to_dense(nonzero_data: Any, mask: Any, shape: Any) -> Any:
+    dense = np.zeros(int(np.prod(shape)), nonzero_data.dtype)
+    dense[np.unpackbits(mask, count=dense.size, bitorder="little").astype(bool)] = nonzero_data
+    return dense.reshape(shape)
+
+
+def _along(axis: int, vector: Any, rank: int) -> Any:
+    """Shape a vector, or one number, to broadcast along an axis."""
+    return np.asarray(vector, np.float32).reshape([-1 if i == axis % rank else 1 for i in range(rank)])
+
+
+OPS: dict[str, Callable[..., Any]] = {
+    "batch_norm": batch_norm,
+    "constexpr_affine_dequantize": affine_dequantize,
+    "constexpr_lut_to_dense": lut_to_dense,
+    "constexpr_sparse_to_dense": sparse_to_dense,
+    "conv": conv,
+    "layer_norm": layer_norm,
+    "linear": lambda x, weight, bias=0: x @ weight.T + bias,
+    "matmul": matmul,
+    "upsample_nearest_neighbor": upsample_nearest_neighbor,
+}
