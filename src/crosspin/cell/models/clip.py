@@ -31,10 +31,14 @@ def text_config(**changes: Any) -> Any:
 
 
 def text_encoder(**changes: Any) -> Any:
-    return seeded(transformers.CLIPTextModel(text_config(**changes)))
+    # Only `_from_config` chooses the attention as `from_pretrained` does, but some releases let it overrule a choice.
+    model = transformers.CLIPTextModel
+    build = model if "attn_implementation" in changes else model._from_config
+    return seeded(build(text_config(**changes)))
 
 
-def token_ids() -> Any:
-    ids = torch.randint(0, START, (1, TOKENS), generator=torch.Generator().manual_seed(0))
-    ids[0, 0], ids[0, -1] = START, END
+def token_ids(vocabulary: int = VOCABULARY, length: int = TOKENS) -> Any:
+    start, end = vocabulary - 2, vocabulary - 1
+    ids = torch.randint(0, start, (1, length), generator=torch.Generator().manual_seed(0))
+    ids[0, 0], ids[0, -1] = start, end
     return ids

@@ -12,6 +12,10 @@ import torch
 _WRAPPERS = re.compile(r"\b(text|vision)_model\.")
 
 
+def stable_name(name: str) -> str:
+    return _WRAPPERS.sub("", name)
+
+
 def noise(name: str, shape: Sequence[int]) -> Any:
     return torch.randn(tuple(shape), generator=torch.Generator().manual_seed(zlib.crc32(name.encode())))
 
@@ -22,7 +26,7 @@ def seeded(model: Any) -> Any:
     The libraries' own initial values are so small, or zero, that a lost layer or mask would hardly change the output.
     """
     for name, parameter in model.named_parameters():
-        values = noise(_WRAPPERS.sub("", name), parameter.shape)
+        values = noise(stable_name(name), parameter.shape)
         if parameter.ndim > 1:
             values *= 1 if name.endswith("embedding.weight") else parameter[0].numel() ** -0.5
         else:
