@@ -15,7 +15,5 @@ def scan_file(path: Path) -> FileScan:
 
     try:
         return examine(path, format_of(path))
-    except BadInput as error:
-        raise BadInput(f"{path}: {error}") from None
-    except OSError as error:
+    except (BadInput, OSError) as error:
         raise BadInput(f"{path}: {error}") from None

@@ -1,39 +1,55 @@
 """Turn the tensors that a reader yields into findings and warnings."""
 
 import importlib
+from collections.abc import Collection
 from pathlib import Path
 
+from crosspin.errors import BadInput
 from crosspin.finding import Finding
-from crosspin.scan.causes import ADVICE, OVERFLOW_ADVICE, cause_of, is_triangular
+from crosspin.scan.causes import ADVICE, OVERFLOW_ADVICE, Causes
+from crosspin.scan.floats import FloatType
 from crosspin.scan.result import FileScan, Overflow
-from crosspin.scan.tally import Tally, tally
+from crosspin.scan.storage import InFile, Storage
+from crosspin.scan.tally import Tally, tally_all
 from crosspin.scan.tensor import Tensor, Unread
+
+MAX_OVERLAP = 4  # how many times over a model's tensors may cover its files
 
 
 def examine(path: Path, format_name: str) -> FileScan:
     reader = importlib.import_module(f"crosspin.scan.formats.{format_name}")
-    findings, warnings, unread = [], [], []
-    for item in reader.read(path):
-        if isinstance(item, Unread):
-            unread.append(item.what)
-            continue
-        counts = tally(item.storage.chunks(item.dtype), item.dtype)
+    items = list(reader.read(path))  # damage shows before any time goes into the weights
+    tensors = [item for item in items if isinstance(item, Tensor)]
+    unread = tuple(dict.fromkeys(item.what for item in items if isinstance(item, Unread)))
+    distinct = dict.fromkeys((tensor.storage, tensor.dtype) for tensor in tensors)
+    _check_overlap(distinct)
+    tallies, causes = tally_all(distinct), Causes()
+    findings, warnings = [], []
+    for tensor in tensors:
+        counts = tallies[tensor.storage, tensor.dtype]
         if counts.non_finite:
-            findings.append(_finding(item, counts))
-        if counts.overflowing and item.kind != "bound":
-            warnings.append(_warning(item, counts))
+            findings.append(_finding(tensor, counts, causes.of_finding(tensor, counts)))
+        if counts.overflowing and tensor.kind != "bound":
+            warnings.append(_warning(tensor, counts, causes.of_warning(tensor)))
     return FileScan(
         path=str(path),
         format=format_name,
         complete=not unread,
-        unread=tuple(dict.fromkeys(unread)),
+        unread=unread,
         findings=tuple(findings),
         warnings=tuple(warnings),
     )
 
 
-def _finding(tensor: Tensor, counts: Tally) -> Finding:
-    cause = cause_of(tensor, counts)
+def _check_overlap(distinct: Collection[tuple[Storage, FloatType]]) -> None:
+    """Tensors may share their data, but ones that only overlap would make a small file take hours."""
+    spans = [storage for storage, _ in distinct if isinstance(storage, InFile)]
+    available = sum(path.stat().st_size for path in {span.path for span in spans})
+    if sum(span.size for span in spans) > MAX_OVERLAP * available:
+        raise BadInput(f"damaged: its tensors overlap, and cover its data more than {MAX_OVERLAP} times")
+
+
+def _finding(tensor: Tensor, counts: Tally, cause: str) -> Finding:
     return Finding(
         tensor=tensor.name,
         kind=tensor.kind,
@@ -43,13 +59,13 @@ def _finding(tensor: Tensor, counts: Tally) -> Finding:
         neginf=counts.neginf,
         nan=counts.nan,
         consumers=tuple(tensor.consumers),
+        producer=tensor.producer,
         cause=cause,
         advice=ADVICE.get(cause, ""),
     )
 
 
-def _warning(tensor: Tensor, counts: Tally) -> Overflow:
-    cause = "attention-mask" if tensor.dtype.overflow and is_triangular(tensor, tensor.dtype.overflow) else ""
+def _warning(tensor: Tensor, counts: Tally, cause: str) -> Overflow:
     return Overflow(
         tensor=tensor.name,
         kind=tensor.kind,

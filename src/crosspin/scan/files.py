@@ -6,6 +6,7 @@ from pathlib import Path
 from crosspin.errors import BadInput
 
 LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+MAX_PATH = 4096
 
 
 def checked_size(path: Path) -> int:
@@ -20,7 +21,12 @@ def checked_size(path: Path) -> int:
 
 def inside(folder: Path, relative: str) -> Path:
     """The file that a model names, provided that neither `..` nor a link takes it out of the folder."""
-    path = folder / relative
-    if "\0" in relative or not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder)):
-        raise BadInput(f"the path {relative!r} leads outside the model's folder")
+    if "\0" in relative or len(relative) > MAX_PATH:
+        raise BadInput(f"damaged: {relative[:80]!r} is not a path")
+    path = Path(os.path.realpath(folder / relative))
+    if not path.is_relative_to(folder.resolve()):
+        raise BadInput(
+            f"the path {relative!r} leads outside the model's folder. "
+            "If it is a link that you trust, scan a copy made with `cp -RL`"
+        )
     return path

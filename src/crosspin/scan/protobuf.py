@@ -3,12 +3,13 @@
 import importlib
 import importlib.util
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import cache
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import Any
 
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from crosspin.errors import BadInput
@@ -41,7 +42,7 @@ def parse(message_type: Any, path: Path) -> Any:
 
 def children(field: Any, value: Any) -> list[tuple[str, Any]]:
     """The values of a field, whether it is single, repeated or a map, each with its path."""
-    if field.message_type and field.message_type.GetOptions().map_entry:
+    if isinstance(value, Mapping):
         return [(f"{field.name}[{key}]", value[key]) for key in sorted(value)]
     if field.is_repeated:
         return [(f"{field.name}[{index}]", item) for index, item in enumerate(value)]
@@ -52,8 +53,13 @@ def unknown_fields(message: Any) -> Iterator[Unread]:
     """Fields from a newer schema than the installed one. Any of them could hold numbers."""
     for number in sorted({field.field_number for field in UnknownFieldSet(message)}):
         yield Unread(f"field {number} of {message.DESCRIPTOR.name}, which the installed schema does not know")
-    for field, value in message.ListFields():
-        if field.message_type:
-            for _, child in children(field, value):
-                if hasattr(child, "ListFields"):
+    for field in _message_fields(message.DESCRIPTOR):  # ListFields would copy the weights
+        if field.is_repeated or message.HasField(field.name):
+            for _, child in children(field, getattr(message, field.name)):
+                if isinstance(child, Message):
                     yield from unknown_fields(child)
+
+
+@cache
+def _message_fields(descriptor: Any) -> list[Any]:
+    return [field for field in descriptor.fields if field.message_type]

@@ -1,5 +1,6 @@
 """Where a tensor's values lie. Each kind of storage hands them out as bit patterns, a chunk at a time."""
 
+import mmap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,9 @@ from crosspin.scan.files import checked_size
 from crosspin.scan.floats import FloatType
 
 Bits = NDArray[np.unsignedinteger[Any]]
-CHUNK_BYTES = 256 * 1024
+CHUNK_BYTES = 1 << 20  # stays in the processor's cache between passes
+PIECE_BYTES = 16 << 20  # how much of a file is mapped at a time
+MAP_FLAGS = mmap.MAP_SHARED | getattr(mmap, "MAP_POPULATE", 0)  # Linux can map all pages in one step
 
 
 @dataclass(frozen=True)
@@ -42,18 +45,21 @@ class InFile:
     def nbytes(self, dtype: FloatType) -> int:
         return self.size
 
+    def pieces(self) -> list["InFile"]:
+        starts = range(0, self.size, PIECE_BYTES)
+        return [InFile(self.path, self.offset + start, min(PIECE_BYTES, self.size - start)) for start in starts]
+
     def chunks(self, dtype: FloatType) -> Iterator[Bits]:
-        buffer = np.empty(min(self.size, CHUNK_BYTES) // dtype.size, dtype.bits)
-        with self.path.open("rb", buffering=0) as file:
-            file.seek(self.offset)
-            for done in range(0, self.size, CHUNK_BYTES):
-                chunk = buffer[: (self.size - done) // dtype.size]
-                if file.readinto(chunk.data) != chunk.nbytes:
-                    raise BadInput(f"{self.path.name} was cut short while it was being read")
-                yield chunk
+        for piece in self.pieces():
+            lead = piece.offset % mmap.ALLOCATIONGRANULARITY
+            with self.path.open("rb", buffering=0) as file:
+                mapped = mmap.mmap(
+                    file.fileno(), lead + piece.size, MAP_FLAGS, mmap.PROT_READ, offset=piece.offset - lead
+                )
+            yield from _split(np.frombuffer(mapped, dtype.bits, offset=lead))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class InMemory:
     data: bytes
 
@@ -61,12 +67,10 @@ class InMemory:
         return len(self.data)
 
     def chunks(self, dtype: FloatType) -> Iterator[Bits]:
-        bits = np.frombuffer(self.data, dtype.bits)
-        step = CHUNK_BYTES // dtype.size
-        return (bits[start : start + step] for start in range(0, len(bits), step))
+        return _split(np.frombuffer(self.data, dtype.bits))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Numbers:
     """A protobuf field: floats for the types that Python has, and bit patterns as integers for narrower ones."""
 
@@ -86,3 +90,10 @@ class Numbers:
 
 
 Storage = InFile | InMemory | Numbers
+
+
+def _split(bits: Bits) -> Iterator[Bits]:
+    step = CHUNK_BYTES // bits.itemsize
+    for start in range(0, len(bits), step):
+        # Writers need not align their tensors, and NumPy's vector loops take only aligned data.
+        yield np.require(bits[start : start + step], requirements="A")

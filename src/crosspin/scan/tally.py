@@ -1,12 +1,15 @@
 """Count a tensor's special values."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 
 from crosspin.scan.floats import FloatType
-from crosspin.scan.storage import Bits
+from crosspin.scan.storage import CHUNK_BYTES, Bits, InFile, Storage
+
+THREADS = 4  # memory bandwidth gives out at about this many
 
 
 @dataclass
@@ -20,6 +23,28 @@ class Tally:
     @property
     def non_finite(self) -> int:
         return self.posinf + self.neginf + self.nan
+
+    def add(self, other: "Tally") -> None:
+        self.posinf += other.posinf
+        self.neginf += other.neginf
+        self.nan += other.nan
+        self.overflowing += other.overflowing
+        self.largest = max(self.largest, other.largest)
+
+
+def tally_all(sources: Collection[tuple[Storage, FloatType]]) -> dict[tuple[Storage, FloatType], Tally]:
+    tallies: dict[tuple[Storage, FloatType], Tally] = {}
+    pieces = []
+    for storage, dtype in sources:
+        if isinstance(storage, InFile) and storage.size >= CHUNK_BYTES:
+            tallies[storage, dtype] = total = Tally()
+            pieces += [(total, piece, dtype) for piece in storage.pieces()]
+        else:  # too small to be worth a thread, or bound by the interpreter
+            tallies[storage, dtype] = tally(storage.chunks(dtype), dtype)
+    with ThreadPoolExecutor(THREADS) as pool:
+        for total, part in pool.map(lambda job: (job[0], tally(job[1].chunks(job[2]), job[2])), pieces):
+            total.add(part)
+    return tallies
 
 
 def tally(chunks: Iterable[Bits], dtype: FloatType) -> Tally:

@@ -9,6 +9,7 @@ from crosspin.scan.floats import FloatType
 from crosspin.scan.storage import Storage
 
 MAX_RANK = 64  # NumPy's limit
+MAX_LABEL = 1000
 
 
 @dataclass(frozen=True)
@@ -19,9 +20,15 @@ class Tensor:
     shape: tuple[int, ...]
     storage: Storage
     consumers: Collection[str] = ()
+    producer: str = ""
+    cause: str = ""  # given only if the reader knows what the data cannot show
 
     def __post_init__(self) -> None:
-        check_size(self.name, self.shape, 8 * self.dtype.size, self.storage.nbytes(self.dtype))
+        needed, stored = element_count(self.name, self.shape) * self.dtype.size, self.storage.nbytes(self.dtype)
+        if stored != needed:
+            raise BadInput(
+                f"damaged: {self.name} has the shape {list(self.shape)}, so {needed:,} bytes, but holds {stored:,}"
+            )
 
 
 @dataclass(frozen=True)
@@ -37,13 +44,10 @@ def element_count(name: str, shape: Sequence[int]) -> int:
     return math.prod(shape)
 
 
-def check_size(name: str, shape: Sequence[int], bits_each: int, stored: int) -> None:
-    needed = (element_count(name, shape) * bits_each + 7) // 8
-    if stored != needed:
-        raise BadInput(
-            f"damaged: {name} has the shape {list(shape)}, which takes {needed:,} bytes, but holds {stored:,}"
-        )
+def elide(name: str) -> str:
+    """Bound a name that is about to be repeated in many others."""
+    return name if len(name) <= MAX_LABEL else f"{name[: MAX_LABEL // 2]}...{name[-MAX_LABEL // 2 + 3 :]}"
 
 
 def op_label(op_type: str, name: str) -> str:
-    return f"{op_type} ({name})" if name else op_type
+    return f"{elide(op_type)} ({elide(name)})" if name else elide(op_type)

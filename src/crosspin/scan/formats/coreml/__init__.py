@@ -13,7 +13,7 @@ from crosspin.scan.formats.coreml.layers import read_fields
 from crosspin.scan.formats.coreml.program import read_program
 from crosspin.scan.protobuf import load_schema, parse, unknown_fields
 from crosspin.scan.storage import InFile
-from crosspin.scan.tensor import Tensor, Unread
+from crosspin.scan.tensor import Tensor, Unread, elide
 
 Model = load_schema("coremltools", "proto", "Model_pb2").Model
 MAX_MANIFEST_BYTES = 1 << 20
@@ -31,7 +31,7 @@ class _Manifest(msgspec.Struct, rename="camel"):
 
 
 def read(path: Path) -> Iterator[Tensor | Unread]:
-    folder, file = (path, _root_model(path)) if path.is_dir() else (path.parent, path)
+    folder, file = (path.resolve(), _root_model(path)) if path.is_dir() else (path.parent, path)
     model = parse(Model, file)
     unknown = list(unknown_fields(model))
     if model.specificationVersion < 1 or not (model.WhichOneof("Type") or unknown):
@@ -58,6 +58,7 @@ def _read_model(model: Any, prefix: str, blobs: Blobs) -> Iterator[Tensor | Unre
     if model_type is None or model_type in OPAQUE:
         yield Unread(f"{prefix}{model_type or 'model'}: the contents of this type of model cannot be read")
         return
+    yield from read_fields(model.description, prefix, "description")  # inputs can have default values
     body = getattr(model, model_type)
     if model_type == "mlProgram":
         yield from read_program(body, prefix, blobs)
@@ -65,6 +66,6 @@ def _read_model(model: Any, prefix: str, blobs: Blobs) -> Iterator[Tensor | Unre
         pipeline = body if model_type == "pipeline" else body.pipeline
         for index, member in enumerate(pipeline.models):
             name = pipeline.names[index] if index < len(pipeline.names) else f"model{index}"
-            yield from _read_model(member, f"{prefix}{name}/", blobs)
+            yield from _read_model(member, elide(f"{prefix}{name}/"), blobs)
     else:
         yield from read_fields(body, prefix, model_type)

@@ -9,7 +9,7 @@ from typing import Any
 from crosspin.scan.floats import FLOAT16, FLOAT32, FLOAT64
 from crosspin.scan.protobuf import children
 from crosspin.scan.storage import InMemory, Numbers
-from crosspin.scan.tensor import Tensor, Unread, op_label
+from crosspin.scan.tensor import Tensor, Unread, elide, op_label
 
 KINDS = {
     "LinearQuantizationParams.scale": "scale",
@@ -34,14 +34,15 @@ class _Place:
     shape: tuple[int, ...] = ()  # only constant layers state one
 
     def child(self, step: str) -> "_Place":
-        return replace(self, name=f"{self.name}.{step}")
+        return replace(self, name=f"{elide(self.name)}.{step}")
 
 
 def read_fields(body: Any, prefix: str, model_type: str) -> Iterator[Tensor | Unread]:
     readers: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for layer in _layers(body):
+        label = _label(layer)
         for blob in layer.input:
-            readers[blob][_label(layer)] = None
+            readers[blob][label] = None
     yield from _visit(body, _Place(prefix, model_type), readers)
 
 

@@ -9,7 +9,7 @@ from crosspin.scan import floats
 from crosspin.scan.formats.coreml.blobs import Blobs
 from crosspin.scan.protobuf import load_schema
 from crosspin.scan.storage import InMemory, Numbers, Storage
-from crosspin.scan.tensor import Tensor, Unread, op_label
+from crosspin.scan.tensor import Tensor, Unread, elide, op_label
 from crosspin.scan.uses import Uses
 
 MIL = load_schema("coremltools", "proto", "MIL_pb2")
@@ -42,10 +42,12 @@ def read_program(program: Any, prefix: str, blobs: Blobs) -> Iterator[Tensor | U
         raise BadInput("damaged: the ML program has no function")
     places = list(_attributes(program, prefix))
     for name, function in sorted(program.functions.items()):
-        in_function = prefix if name == "main" else f"{prefix}{name}/"
+        in_function = prefix if name == "main" else elide(f"{prefix}{name}/")
         places += _attributes(function, in_function)
         for opset, block in sorted(function.block_specializations.items()):
-            places += _walk(block, in_function if opset == function.opset else f"{in_function}{opset}/", ChainMap())
+            places += _walk(
+                block, in_function if opset == function.opset else f"{in_function}{elide(opset)}/", ChainMap()
+            )
     for name, value, uses, kind in places:
         yield from _read_value(value, name, kind or uses.kind(), uses, blobs)
 
@@ -59,7 +61,7 @@ def _walk(block: Any, prefix: str, outer: ChainMap[str, Uses]) -> Iterator[Place
     scope = outer.new_child({item.name: Uses() for item in block.inputs})
     yield from _attributes(block, prefix)
     for op in block.operations:
-        output = op.outputs[0].name if op.outputs else op.type
+        output = elide(op.outputs[0].name if op.outputs else op.type)
         label = op_label(op.type, _op_name(op) or output)
         results = Uses()
         arguments = [(key, binding) for key in sorted(op.inputs) for binding in op.inputs[key].arguments]
@@ -95,7 +97,7 @@ def _read_value(value: Any, name: str, kind: str, uses: Uses, blobs: Blobs) -> I
     members = [*immediate.tuple.values, *immediate.list.values]
     members += [member for pair in immediate.dictionary.values for member in (pair.key, pair.value)]
     for index, member in enumerate(members):
-        yield from _read_value(member, f"{name}[{index}]", kind, uses, blobs)
+        yield from _read_value(member, f"{elide(name)}[{index}]", kind, uses, blobs)
     if immediate.WhichOneof("value") in ("tuple", "list", "dictionary"):
         return
 
