@@ -1,0 +1,1 @@
+"""What the TFLite probes convert, and how."""
