@@ -51,12 +51,16 @@ class InFile:
 
     def chunks(self, dtype: FloatType) -> Iterator[Bits]:
         for piece in self.pieces():
-            lead = piece.offset % mmap.ALLOCATIONGRANULARITY
-            with self.path.open("rb", buffering=0) as file:
-                mapped = mmap.mmap(
-                    file.fileno(), lead + piece.size, MAP_FLAGS, mmap.PROT_READ, offset=piece.offset - lead
-                )
-            yield from _split(np.frombuffer(mapped, dtype.bits, offset=lead))
+            yield from _split(piece._mapped(dtype))
+
+    def _mapped(self, dtype: FloatType) -> Bits:
+        lead = self.offset % mmap.ALLOCATIONGRANULARITY
+        with self.path.open("rb", buffering=0) as file:
+            try:
+                data = mmap.mmap(file.fileno(), lead + self.size, MAP_FLAGS, mmap.PROT_READ, offset=self.offset - lead)
+            except ValueError:
+                raise BadInput(f"{self.path.name} was cut short during the scan") from None
+        return np.frombuffer(data, dtype.bits, offset=lead)
 
 
 @dataclass(frozen=True, eq=False)
