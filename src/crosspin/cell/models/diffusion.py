@@ -13,12 +13,15 @@ from crosspin.cell.models.weights import noise, seeded
 TEXT_TOKENS, TEXT_WIDTH = 77, 64
 LATENT_CHANNELS, LATENT_SIZE = 4, 8
 IMAGE_SIZE = 2 * LATENT_SIZE
-_BLOCKS = {"block_out_channels": (8, 12), "layers_per_block": 1, "norm_num_groups": 4}
+# Converting takes time per op. At depth 0 a down block only downsamples, while the middle and up blocks keep their
+# resnets and attention. The widths leave a few convolutions above the 2,048 elements that quantizers skip.
+_BLOCKS = {"layers_per_block": 0, "norm_num_groups": 4}
 
 
 def unet() -> Any:
     model = diffusers.UNet2DConditionModel(
         **_BLOCKS,
+        block_out_channels=(12, 12),
         sample_size=LATENT_SIZE,
         down_block_types=("CrossAttnDownBlock2D", "DownBlock2D"),
         up_block_types=("UpBlock2D", "CrossAttnUpBlock2D"),
@@ -39,7 +42,8 @@ def unet_inputs(channels: int = LATENT_CHANNELS, text_width: int = TEXT_WIDTH) -
 
 def vae() -> Any:
     model = diffusers.AutoencoderKL(
-        **{**_BLOCKS, "block_out_channels": (8, 16)},
+        **_BLOCKS,
+        block_out_channels=(16, 16),
         sample_size=IMAGE_SIZE,
         latent_channels=LATENT_CHANNELS,
         down_block_types=("DownEncoderBlock2D",) * 2,
