@@ -11,7 +11,7 @@ from crosspin.cell.coreml.emulator.evaluate import NonFinite, evaluate
 from crosspin.cell.coreml.emulator.program import NotEvaluated, read
 from crosspin.cell.fixture import Probe
 
-# The largest relative error that passes, by bits per weight.
+# The largest error that passes, by bits per weight.
 TOLERANCES = {16: 0.02, 8: 0.25, 6: 0.5}
 
 
@@ -34,13 +34,6 @@ def check(
         _compare(probe, name, basis, actual, expected, TOLERANCES[bits])
 
 
-def relative_error(actual: Any, expected: Any) -> float:
-    """The Euclidean distance over the reference's length; against all zeros, the distance itself."""
-    reference = np.asarray(expected, np.float64).ravel()
-    distance = np.linalg.norm(np.asarray(actual, np.float64).ravel() - reference)
-    return float(distance / (np.linalg.norm(reference) or 1))
-
-
 def _emulate(probe: Probe, mlmodel: Any, inputs: Mapping[str, Any]) -> dict[str, Any]:
     program = read(mlmodel)
     try:
@@ -54,7 +47,7 @@ def _emulate(probe: Probe, mlmodel: Any, inputs: Mapping[str, Any]) -> dict[str,
 def _predict(probe: Probe, mlmodel: Any, inputs: Mapping[str, Any]) -> dict[str, Any]:
     import coremltools as ct
 
-    # Probes convert without loading the model, so it is loaded here. The CPU is the one unit that every Mac has.
+    # Loaded afresh for the CPU, which is the one unit that every Mac has.
     loaded = ct.models.MLModel(mlmodel.package_path, compute_units=ct.ComputeUnit.CPU_ONLY)
     outputs = dict(loaded.predict(dict(inputs)))
     for name, values in outputs.items():
@@ -74,10 +67,20 @@ def _compare(
             detail = f"{output} has shape {np.shape(actual[output])}; PyTorch's has {np.shape(reference)}"
             probe.record(name, "inaccurate", detail, basis=basis)
             return
-    error, worst = max((relative_error(actual[output], reference), output) for output, reference in expected.items())
-    figures = {"relative_error": float(f"{error:.3g}"), "tolerance": tolerance}
-    if error <= tolerance:
-        probe.record(name, "pass", basis=basis, **figures)
-    else:
-        detail = f"{worst} differs from PyTorch's by a relative error of {error:.3g}; the tolerance is {tolerance}"
-        probe.record(name, "inaccurate", detail, basis=basis, **figures)
+    errors = {output: _errors(actual[output], reference) for output, reference in expected.items()}
+    peak, rms = (float(f"{max(column):.3g}") for column in zip(*errors.values()))
+    error, worst = max((max(pair), output) for output, pair in errors.items())
+    status, detail = "pass", ""
+    if not error <= tolerance:
+        status, detail = "inaccurate", f"{worst} differs from PyTorch's by {error:.3g}; the tolerance is {tolerance}"
+    probe.record(name, status, detail, basis=basis, relative_error=peak, rms_error=rms, tolerance=tolerance)
+
+
+def _errors(actual: Any, expected: Any) -> list[float]:
+    """The largest difference, which shows a local fault, and the Euclidean one, which a huge outlier hides less.
+
+    Each is relative to the same norm of the reference, unless that is zero.
+    """
+    reference = np.asarray(expected, np.float64).ravel()
+    difference = np.asarray(actual, np.float64).ravel() - reference
+    return [float(np.linalg.norm(difference, norm) / (np.linalg.norm(reference, norm) or 1)) for norm in (np.inf, 2)]

@@ -6,6 +6,8 @@ from typing import Any, Callable
 
 import numpy as np
 
+from crosspin.cell.coreml.emulator.program import NotEvaluated
+
 
 def erf(x: Any) -> Any:
     """Abramowitz and Stegun's formula 7.1.26, good to 1.5e-7. NumPy has no erf."""
@@ -32,8 +34,9 @@ def softmax(x: Any, axis: int = -1) -> Any:
 
 
 def cumsum(x: Any, axis: int = 0, exclusive: bool = False, reverse: bool = False) -> Any:
-    sums = np.flip(np.cumsum(np.flip(x, axis), axis), axis) if reverse else np.cumsum(x, axis)
-    return sums - x if exclusive else sums
+    if exclusive or reverse:
+        raise NotEvaluated("the emulator has no exclusive or reversed cumsum")
+    return np.cumsum(x, axis)
 
 
 def _unary(function: Any) -> Callable[..., Any]:

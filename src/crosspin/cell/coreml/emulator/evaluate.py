@@ -39,7 +39,7 @@ def evaluate(program: Program, inputs: Mapping[str, Any]) -> dict[str, Any]:
                 values[tensor.name] = result = _as_declared(tensor, result)
                 if not _finite(result):
                     fault = NonFinite(op.type, tensor.name, result)
-                    if not _carries_mask(arguments, result):
+                    if not _only_masks(op, arguments, result):
                         raise fault
                     carried[tensor.name] = next((carried[name] for name in op.reads if name in carried), fault)
             for name in set(op.reads).difference(program.outputs):
@@ -86,7 +86,12 @@ def _finite(array: Any) -> bool:
     return array.dtype.kind != "f" or bool(np.isfinite(array).all())
 
 
-def _carries_mask(arguments: dict[str, list[Any]], result: Any) -> bool:
-    """Did the op only pass on -inf that it was given? Softmax absorbs that, and the scan reports its constant."""
-    given = any(not _finite(item) for items in arguments.values() for item in items)
-    return given and bool((result < np.inf).all())
+def _only_masks(op: Op, arguments: dict[str, list[Any]], result: Any) -> bool:
+    """Is all that is not finite a mask's -inf? Softmax absorbs that, and the scan reports an infinite constant."""
+    if not (result < np.inf).all():
+        return False
+    if op.type == "add":
+        # A finite mask of the type's minimum also gives -inf, where the score is negative enough.
+        masked = np.minimum(arguments["x"][0], arguments["y"][0]) <= np.finfo(result.dtype).min
+        return bool((masked | np.isfinite(result)).all())
+    return any(not _finite(item) for items in arguments.values() for item in items)
