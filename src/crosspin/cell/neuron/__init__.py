@@ -1,0 +1,1 @@
+"""What the optimum-neuron probes share."""
