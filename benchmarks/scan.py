@@ -65,7 +65,8 @@ def only_read(path: Path, buffer_bytes: int) -> None:
 
 def isfinite(path: Path) -> None:
     with path.open("rb") as file:
-        values = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.float16)
+        start = 8 + int.from_bytes(file.read(8), "little")
+        values = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.float16, offset=start)
     assert sum(not np.isfinite(values[start : start + MIB]).all() for start in range(0, len(values), MIB)) == 1
 
 

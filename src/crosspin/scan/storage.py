@@ -84,13 +84,9 @@ class Numbers:
         return len(self.values) * dtype.size
 
     def chunks(self, dtype: FloatType) -> Iterator[Bits]:
-        step = CHUNK_BYTES // dtype.size
-        for start in range(0, len(self.values), step):
-            values = self.values[start : start + step]
-            if dtype.size < 4:
-                yield np.array(values, np.int64).astype(dtype.bits)
-            else:
-                yield np.array(values, f"<f{dtype.size}").view(dtype.bits)
+        if dtype.size >= 4:
+            return _split(np.asarray(self.values, f"<f{dtype.size}").view(dtype.bits))
+        return (wide.astype(dtype.bits) for wide in _split(np.asarray(self.values, np.int32).view(np.uint32)))
 
 
 Storage = InFile | InMemory | Numbers

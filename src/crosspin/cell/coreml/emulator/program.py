@@ -100,7 +100,7 @@ def _array(value: Any, open_blobs: Any) -> Any:
     else:
         stored = value.immediateValue.tensor
         field = stored.WhichOneof("value")
-        items = getattr(stored, field).values if field else []
+        items: Any = getattr(stored, field).values if field else []
         flat = np.frombuffer(items, tensor.dtype) if field == "bytes" else np.array(list(items), tensor.dtype)
     return flat.reshape(tensor.shape)
 
