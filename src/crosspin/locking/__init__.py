@@ -1,0 +1,1 @@
+"""From what a cell asks for to exact versions and hashes."""

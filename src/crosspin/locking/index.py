@@ -1,0 +1,82 @@
+"""Reads which releases exist, from the index that uv is set to use."""
+
+import os
+import sys
+import threading
+from collections import defaultdict
+from dataclasses import dataclass
+
+from packaging.version import InvalidVersion, Version
+
+from crosspin.cutoffs import instant
+from crosspin.errors import Unavailable
+from crosspin.locking.uv import uv
+
+Releases = dict[str, str]  # version to the instant of its first upload, oldest version first
+
+
+@dataclass(frozen=True, slots=True)
+class Upload:
+    version: Version
+    time: str
+    sha256: str
+    yanked: bool
+
+
+class Index:
+    """Asks for each package once."""
+
+    def __init__(self) -> None:
+        self._uploads: dict[str, list[Upload]] = {}
+        self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._urls: list[str] = []
+
+    def uploads(self, package: str) -> list[Upload]:
+        with self._locks[package]:
+            if package not in self._uploads:
+                self._urls = self._urls or _index_urls()
+                self._uploads[package] = _read(package, self._urls)
+            return self._uploads[package]
+
+    def releases(self, package: str, cutoff: str, *, prereleases: bool = False) -> Releases:
+        first: dict[Version, str] = {}
+        for upload in self.uploads(package):
+            if upload.time <= cutoff and not upload.yanked and (prereleases or not upload.version.is_prerelease):
+                first[upload.version] = min(upload.time, first.get(upload.version, upload.time))
+        return {str(version): first[version] for version in sorted(first)}
+
+
+def _index_urls() -> list[str]:
+    """In uv's order of priority: extra indexes first."""
+    if os.environ.get("UV_OFFLINE", "").lower() in ("1", "true", "yes", "on"):
+        raise Unavailable("the index cannot be read while UV_OFFLINE is set")
+    emitted = uv("pip", "compile", "-", "--no-header", "--emit-index-url", f"--python={sys.executable}")
+    options = [line.split(maxsplit=1) for line in emitted.splitlines() if line.startswith("--")]
+    return [url for name in ("--extra-index-url", "--index-url") for option, url in options if option == name]
+
+
+def _read(package: str, urls: list[str]) -> list[Upload]:
+    from pypi_simple import NoSuchProjectError, PyPISimple  # slow to import, and most commands never get here
+
+    for url in urls:
+        try:
+            with PyPISimple(url) as client:
+                page = client.get_project_page(package, timeout=float(os.environ.get("UV_HTTP_TIMEOUT", 30)))
+        except NoSuchProjectError:
+            continue
+        except (OSError, ValueError) as error:
+            status = getattr(getattr(error, "response", None), "status_code", type(error).__name__)
+            raise Unavailable(f"the index did not list the releases of {package} ({status})") from None
+        uploads = []
+        for file in page.packages:
+            try:
+                version = Version(file.version or "")
+            except InvalidVersion:
+                continue
+            if file.upload_time:
+                uploads.append(
+                    Upload(version, instant(file.upload_time), file.digests.get("sha256", ""), file.is_yanked)
+                )
+        if uploads:
+            return uploads
+    raise Unavailable(f"the index has no dated release of {package}: it is down or empty, or the name is misspelt")

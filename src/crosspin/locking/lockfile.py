@@ -1,0 +1,93 @@
+"""One matrix's locks for one platform: a line per cell, and each package's hashes once."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+
+from crosspin.errors import BadInput
+from crosspin.files import read_records, write_records
+from crosspin.locking.index import Releases
+from crosspin.locking.model import Lock, Request, Resolution, Unresolved
+
+FORMAT = 1
+
+
+class _Cutoff(msgspec.Struct, tag="cutoff"):
+    instant: str
+
+
+class _Axis(msgspec.Struct, tag="axis"):
+    package: str
+    releases: Releases
+
+
+class _Cell(msgspec.Struct, tag="cell", omit_defaults=True):
+    name: str
+    request: str
+    python: str
+    pins: str = ""
+    unresolved: Unresolved | None = None
+
+
+class _Hashes(msgspec.Struct, tag="hashes"):
+    pin: str
+    python: str
+    sha256: tuple[str, ...]
+
+
+@dataclass
+class LockFile:
+    cutoff: str = ""
+    releases: dict[str, Releases] = field(default_factory=dict)
+    _cells: dict[str, _Cell] = field(default_factory=dict)
+    _hashes: dict[tuple[str, str], tuple[str, ...]] = field(default_factory=dict)
+
+    def put(self, name: str, request: Request, resolution: Resolution) -> None:
+        if isinstance(resolution, Unresolved):
+            self._cells[name] = _Cell(name, request.key, request.python, unresolved=resolution)
+            return
+        pins = {f"{package}=={version}": package for package, version in sorted(resolution.versions.items())}
+        self._cells[name] = _Cell(name, request.key, request.python, " ".join(pins))
+        self._hashes |= {(pin, request.python): resolution.hashes[package] for pin, package in pins.items()}
+
+    def get(self, name: str, request: Request) -> Resolution | None:
+        """The stored answer, unless the matrix has changed since."""
+        cell = self._cells.get(name)
+        if cell is None or cell.request != request.key or self.cutoff != request.cutoff:
+            return None
+        if cell.unresolved:
+            return cell.unresolved
+        pins = {pin: pin.partition("==") for pin in cell.pins.split()}
+        return Lock(
+            versions={package: version for package, _, version in pins.values()},
+            hashes={package: self._hashes[pin, cell.python] for pin, (package, _, _) in pins.items()},
+        )
+
+    @classmethod
+    def read(cls, path: Path) -> "LockFile":
+        locks = cls()
+        for record in read_records(path, FORMAT, _Cutoff | _Axis | _Cell | _Hashes):
+            match record:
+                case _Cutoff():
+                    locks.cutoff = record.instant
+                case _Axis():
+                    locks.releases[record.package] = record.releases
+                case _Cell():
+                    locks._cells[record.name] = record
+                case _Hashes():
+                    locks._hashes[record.pin, record.python] = record.sha256
+        for cell in locks._cells.values():
+            if missing := next((pin for pin in cell.pins.split() if (pin, cell.python) not in locks._hashes), None):
+                raise BadInput(f"{path}: is damaged (no hashes for {missing}); restore it from git")
+        return locks
+
+    def write(self, path: Path) -> None:
+        write_records(path, FORMAT, self._records())
+
+    def _records(self) -> Iterator[object]:
+        yield _Cutoff(self.cutoff)
+        yield from (_Axis(package, releases) for package, releases in sorted(self.releases.items()))
+        yield from (self._cells[name] for name in sorted(self._cells))
+        yield from (_Hashes(pin, python, hashes) for (pin, python), hashes in sorted(self._hashes.items()))

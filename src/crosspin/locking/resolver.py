@@ -1,0 +1,77 @@
+"""Resolves one request with uv."""
+
+import sys
+import tempfile
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from crosspin.errors import Unavailable
+from crosspin.locking.explanation import explain
+from crosspin.locking.model import Lock, Request, Resolution, Unresolved
+from crosspin.locking.uv import UvFailed, target_options, uv
+from crosspin.requirements import package_of
+
+HARNESS = ("pytest>=7", "pytest-xdist")
+# Probes that search need hypothesis. Like the harness it is crosspin's own need, not the cell's.
+OWN_PACKAGES = {*map(package_of, HARNESS), "hypothesis"}
+
+
+def resolve(request: Request) -> Resolution:
+    wanted = [*request.pins, *request.declared, *request.toolchain]
+    resolution = compile_requirements(request, [*wanted, *HARNESS])
+    own = OWN_PACKAGES - {package_of(each) for each in (*request.pins, *request.declared)}
+    if isinstance(resolution, Lock) or not own.intersection(resolution.packages):
+        return resolution
+    # What crosspin adds must never cause a conflict, so its bounds give way to the cell's own solution.
+    bare = compile_requirements(request, [each for each in wanted if package_of(each) not in own])
+    if isinstance(bare, Unresolved):
+        return bare
+    overrides = tuple(f"{package}=={version}" for package, version in bare.versions.items())
+    resolution = compile_requirements(replace(request, overrides=overrides), [*overrides, *wanted, *HARNESS])
+    if isinstance(resolution, Unresolved) and resolution.status == "conflict":
+        return Unresolved(status="untestable", reason=f"pytest cannot be installed here: {resolution.reason}")
+    return resolution
+
+
+def compile_requirements(request: Request, requirements: Sequence[str], *options: str) -> Resolution:
+    """Resolve `requirements` for the request's Python, platform and cutoff."""
+    arguments = [
+        *("pip", "compile", "-", "--format=pylock.toml", "--no-header", "--no-sources", "--resolution=highest"),
+        f"--python={sys.executable}",
+        f"--python-version={request.python}",
+        f"--exclude-newer={request.cutoff}",
+        *(f"--exclude-newer-package={package}={request.toolchain_cutoff}" for package in request.held),
+        *target_options(request),
+        *options,
+    ]
+    if request.torch_backend:  # PyTorch's own index may lack upload dates
+        arguments.append("--exclude-newer-package=torch=false")
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            for option, lines in (("constraints", request.constraints), ("overrides", request.overrides)):
+                if lines:
+                    Path(folder, option).write_text("\n".join(lines), encoding="utf-8")
+                    arguments.append(f"--{option}={Path(folder, option)}")
+            return _read_pylock(uv(*arguments, stdin="\n".join(requirements)))
+    except UvFailed as error:
+        if "No solution found" in error.output:
+            return explain(error.output, request)
+        return Unresolved(status="unknown", reason=str(error))
+    except (OSError, Unavailable) as error:
+        return Unresolved(status="unknown", reason=getattr(error, "strerror", None) or str(error))
+
+
+def _read_pylock(text: str) -> Lock:
+    """Keep versions and hashes and drop the URLs, so that the lock works behind any mirror."""
+    versions, hashes = {}, {}
+    for package in tomllib.loads(text).get("packages", []):
+        name = package["name"]
+        files = [*package.get("wheels", []), *([package["sdist"]] if "sdist" in package else [])]
+        versions[name] = package.get("version", "")
+        hashes[name] = tuple(sorted({file["hashes"]["sha256"] for file in files if "sha256" in file.get("hashes", {})}))
+        if not hashes[name]:
+            raise Unavailable(f"The index gives no SHA-256 hash for {name}, so it cannot be locked.")
+    return Lock(versions=versions, hashes=hashes)

@@ -1,0 +1,64 @@
+"""Calls uv, with the index and cache settings that the user gave it."""
+
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+
+from uv import find_uv_bin
+
+from crosspin.errors import Unavailable
+from crosspin.locking.model import Request
+from crosspin.platforms import UV_TARGETS
+from crosspin.text import scrub, shorten
+
+TIMEOUT_SECONDS = 3600  # the last resort; UV_HTTP_TIMEOUT ends a stalled download long before
+# These would change which versions a lock holds, or turn off the checking of its hashes.
+_IGNORED_SETTINGS = (
+    "UV_CONSTRAINT",
+    "UV_EXCLUDE",
+    "UV_EXCLUDE_NEWER",
+    "UV_NO_VERIFY_HASHES",
+    "UV_OVERRIDE",
+    "UV_PRERELEASE",
+    "UV_PYTHON",
+    "UV_RESOLUTION",
+    "UV_SYSTEM_PYTHON",
+    "UV_TORCH_BACKEND",
+    "VIRTUAL_ENV",
+)
+
+
+class UvFailed(Unavailable):
+    def __init__(self, output: str) -> None:
+        self.output = output
+        message = " ".join(scrub(output).split()).removeprefix("error: ") or "it was stopped"
+        super().__init__(f"uv failed: {shorten(message, 500)}")
+
+
+def uv(*arguments: str, stdin: str = "", settings: Mapping[str, str] | None = None) -> str:
+    environment = {name: value for name, value in os.environ.items() if name not in _IGNORED_SETTINGS}
+    environment |= {"UV_NO_WRAP": "1", "MACOSX_DEPLOYMENT_TARGET": "14.0", **(settings or {})}
+    try:
+        done = subprocess.run(
+            [find_uv_bin(), "--color=never", "--no-progress", *arguments],
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            env=environment,
+            timeout=TIMEOUT_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        raise UvFailed(f"no answer within {TIMEOUT_SECONDS} s") from None
+    if done.returncode:
+        raise UvFailed(done.stderr)
+    return done.stdout
+
+
+def target_options(request: Request) -> Sequence[str]:
+    """The options that resolving and installing must share, so that both choose the same files."""
+    options = [f"--python-platform={UV_TARGETS[request.platform]}", "--only-binary=:all:"]
+    options += [f"--no-binary={package}" for package in request.from_source]
+    if request.torch_backend:
+        options.append(f"--torch-backend={request.torch_backend}")
+    return options
