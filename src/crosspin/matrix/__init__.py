@@ -1,0 +1,1 @@
+"""From a matrix file, or from pins, to cells."""

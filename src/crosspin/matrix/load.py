@@ -1,0 +1,194 @@
+"""Reads and checks a matrix file. An error names the file, the key and the cause."""
+
+import difflib
+import math
+import re
+import shlex
+import tomllib
+from collections import Counter
+from collections.abc import Callable, Iterable
+from datetime import date
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from crosspin.cutoffs import parse_cutoff
+from crosspin.errors import BadInput
+from crosspin.files import NewerFormat, read_text
+from crosspin.matrix import model, names
+from crosspin.matrix.catalogue import builtin_probe, normalize_id
+from crosspin.matrix.model import Adjustment, Axis, Matrix, MatrixFile, ProbeEntry
+from crosspin.requirements import normalize, package_of
+
+MAX_BYTES = 10_000_000
+_In = TypeVar("_In")
+_Out = TypeVar("_Out")
+
+
+class _BadKey(Exception):
+    def __init__(self, key: str, cause: object) -> None:
+        super().__init__(f"{key}: {cause}" if key else str(cause))
+
+
+def load_matrix(path: Path) -> Matrix:
+    try:
+        document = _tidy(tomllib.loads(read_text(path, MAX_BYTES)), "")
+        if isinstance(found := document.get("format"), int) and found > model.FORMAT:
+            raise NewerFormat(path, found, model.FORMAT)
+        matrix = Matrix(path, _checked(_convert(document), path.parent.parent))
+        for key in ("cells", "quick"):
+            _each(key, getattr(matrix.file, key), lambda name: names.parse_name(name, matrix))
+        for number, probe in enumerate(matrix.file.probes):
+            _each(f"probes[{number}].cells", probe.cells, lambda name: names.parse_name(name, matrix))
+    except (tomllib.TOMLDecodeError, _BadKey, RecursionError) as error:
+        raise BadInput(f"{path}: {error}") from None
+    refuse_oversized(matrix, [len(axis.versions) or 1 for axis in matrix.grid_axes])
+    return matrix
+
+
+def refuse_oversized(matrix: Matrix, axis_lengths: Iterable[int]) -> None:
+    size = (math.prod(axis_lengths) if matrix.file.grid else 0) + len(matrix.file.cells)
+    if size > model.MAX_CELLS:
+        raise BadInput(f"{matrix.path}: axes: make {size:,} cells, and the limit is {model.MAX_CELLS:,}")
+
+
+def _tidy(value: Any, key: str) -> Any:
+    """Keys may be typed in any case and with `_` for `-`; a date may be quoted or not."""
+    if isinstance(value, dict):
+        keys = [name.strip().lower().replace("_", "-") for name in value]
+        _unique(key, keys)
+        return {name: _tidy(item, name) for name, item in zip(keys, value.values(), strict=True)}
+    if isinstance(value, list):
+        return [_tidy(item, key) for item in value]
+    return value.isoformat() if isinstance(value, date) else value
+
+
+def _convert(document: dict[str, Any]) -> MatrixFile:
+    try:
+        return msgspec.convert(document, MatrixFile)
+    except msgspec.ValidationError as error:
+        cause, _, key = str(error).partition(" - at `$.")
+        if unknown := re.search(r"unknown field `(.*)`", cause):
+            tables = (MatrixFile, Axis, Adjustment, ProbeEntry)
+            known = {name for table in tables for name in table.__struct_encode_fields__}
+            close = difflib.get_close_matches(unknown[1], known, n=1)
+            cause = f"unknown key {unknown[1]!r}"
+            if close == [unknown[1]]:
+                cause += "; it belongs elsewhere (top-level keys go above the first [[table]])"
+            elif close:
+                cause += f"; did you mean {close[0]!r}?"
+        elif re.search(r"`str.*got `(float|int)`", cause):
+            cause += '; put versions in quotes, or TOML reads "3.10" as 3.1'
+        raise _BadKey(key.rstrip("`"), cause.replace("Object missing required field", "missing key")) from None
+
+
+def _at(key: str, check: Callable[[_In], _Out], value: _In) -> _Out:
+    try:
+        return check(value)
+    except (ValueError, BadInput) as error:
+        raise _BadKey(key, error) from None
+
+
+def _each(key: str, values: Iterable[_In], check: Callable[[_In], _Out]) -> tuple[_Out, ...]:
+    return tuple(_at(f"{key}[{number}]", check, value) for number, value in enumerate(values))
+
+
+def _unique(key: str, values: Iterable[str]) -> None:
+    if repeated := [value for value, times in Counter(values).items() if times > 1]:
+        raise _BadKey(key, f"{repeated[0]!r} is given twice")
+
+
+def _matching(pattern: str, expected: str) -> Callable[[str], str]:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text.strip().lower()):
+            raise ValueError(f"{text!r} is not {expected}")
+        return text.strip().lower()
+
+    return check
+
+
+def _package(name: str) -> str:
+    return canonicalize_name(name.strip(), validate=True)
+
+
+_python = _matching(r"3\.([89]|[1-9]\d)", 'a Python from "3.8" on, with no patch number')
+
+
+def _checked(file: MatrixFile, root: Path) -> MatrixFile:
+    if file.format < 1:
+        raise _BadKey("format", f"must be {model.FORMAT}")
+    if file.project and not (root / file.project).is_dir():
+        raise _BadKey("project", f"there is no folder {file.project!r}")
+    file = replace(
+        file,
+        cutoff=_at("cutoff", parse_cutoff, file.cutoff),
+        python=_at("python", _python, file.python),
+        factor=_at("factor", _matching(r"([a-z][a-z0-9]*)?", "one word of letters and digits"), file.factor),
+        toolchain=_each("toolchain", file.toolchain, normalize),
+        from_source=_each("from-source", file.from_source, _package),
+        extras=_each("extras", file.extras, _package),
+        axes=tuple(_axis(f"axes[{number}]", axis) for number, axis in enumerate(file.axes)),
+        adjust=tuple(
+            Adjustment(_at(f"adjust[{n}].when", normalize, each.when), _each(f"adjust[{n}].pins", each.pins, normalize))
+            for n, each in enumerate(file.adjust)
+        ),
+        probes=tuple(_probe(f"probes[{number}]", probe, root) for number, probe in enumerate(file.probes)),
+    )
+    _unique("toolchain", map(package_of, file.toolchain))
+    _unique("axes", (axis.package for axis in file.axes))
+    _unique("axes", (axis.short for axis in file.axes))
+    _unique("probes", (probe.id for probe in file.probes))
+    if all(axis.optional for axis in file.axes):
+        raise _BadKey("axes", "all are optional, so there is no cell")
+    if all(probe.advisory or probe.cells for probe in file.probes):
+        raise _BadKey("probes", "each is advisory or limited to some cells, so a cell could pass untested")
+    return file
+
+
+def _axis(key: str, axis: Axis) -> Axis:
+    package = _at(f"{key}.package", _package, axis.package)
+    is_python = package == model.PYTHON
+    if axis.range is not None and axis.versions:
+        raise _BadKey(key, "give `range` or `versions`, not both")
+    if not axis.versions and (is_python or (axis.range is None and not axis.optional)):
+        raise _BadKey(key, "needs `versions`" if is_python else "needs `range` or `versions`")
+    if axis.search and not axis.optional:
+        raise _BadKey(f"{key}.search", "only an optional axis can be searched")
+    if axis.range is not None:
+        _at(f"{key}.range", SpecifierSet, axis.range)
+    versions = _each(f"{key}.versions", axis.versions, _python if is_python else lambda text: str(Version(text)))
+    _unique(f"{key}.versions", versions)
+    short = _at(f"{key}.short", _matching("[a-z]+", "made of letters only"), axis.short or names.default_short(package))
+    return replace(axis, package=package, short=short, versions=versions)
+
+
+def _probe(key: str, probe: ProbeEntry, root: Path) -> ProbeEntry:
+    word = _matching(r"[a-z0-9][a-z0-9-]*", "made of letters, digits and `-` (workarounds run without being listed)")
+    id = _at(f"{key}.id", word, normalize_id(probe.id))
+    command = (
+        tuple(_at(f"{key}.command", shlex.split, probe.command)) if isinstance(probe.command, str) else probe.command
+    )
+    if probe.test and command:
+        raise _BadKey(key, "give `test` or `command`, not both")
+    if probe.outputs and not command:
+        raise _BadKey(f"{key}.outputs", "goes with `command`")
+    if Path(probe.outputs).is_absolute() or ".." in Path(probe.outputs).parts:
+        raise _BadKey(f"{key}.outputs", "must stay inside the folder that the command runs in")
+    if probe.workarounds and not probe.test:
+        raise _BadKey(f"{key}.workarounds", "goes with `test`")
+    if probe.test and not (root / probe.test.partition("::")[0]).exists():
+        raise _BadKey(f"{key}.test", f"there is no {probe.test.partition('::')[0]!r} in the project's folder")
+    if not probe.test and not command:
+        _at(f"{key}.id", builtin_probe, id)
+    return replace(
+        probe,
+        id=id,
+        command=command,
+        needs=_each(f"{key}.needs", probe.needs, normalize),
+        workarounds=_each(f"{key}.workarounds", map(normalize_id, probe.workarounds), word),
+    )

@@ -1,0 +1,87 @@
+"""The keys of a matrix file."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+
+FORMAT = 1
+MAX_CELLS = 100_000
+PYTHON = "python"  # the one axis that is no package
+
+Positive = Annotated[float, msgspec.Meta(gt=0)]
+
+
+class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
+    pass
+
+
+class Axis(_Table, frozen=True):
+    package: str
+    short: str = ""
+    range: str | None = None
+    versions: tuple[str, ...] = ()
+    optional: bool = False
+    search: bool = False  # look along this axis for an older release that mends a cell's error
+
+
+class Adjustment(_Table, frozen=True):
+    when: str
+    pins: tuple[str, ...]
+
+
+class ProbeEntry(_Table, frozen=True):
+    id: str
+    advisory: bool = False
+    cells: tuple[str, ...] = ()  # if given, only these run it
+    model: str = ""
+    timeout: Positive = 600
+    # The rest describes a project's own probe.
+    test: str = ""
+    command: str | tuple[str, ...] = ()
+    outputs: str = ""
+    needs: tuple[str, ...] = ()
+    workarounds: tuple[str, ...] = ()
+
+
+class MatrixFile(_Table, frozen=True):
+    format: int
+    cutoff: str
+    axes: Annotated[tuple[Axis, ...], msgspec.Meta(min_length=1)]
+    probes: Annotated[tuple[ProbeEntry, ...], msgspec.Meta(min_length=1)]
+    title: str = ""
+    about: str = ""
+    python: str = "3.11"
+    factor: str = ""
+    toolchain: tuple[str, ...] = ()
+    adjust: tuple[Adjustment, ...] = ()
+    from_source: tuple[str, ...] = ()
+    torch_backend: Literal["", "cpu"] = ""
+    grid: bool = True
+    cells: tuple[str, ...] = ()
+    quick: tuple[str, ...] = ()
+    project: str = ""
+    extras: tuple[str, ...] = ()
+    warm: tuple[tuple[str, ...], ...] = ()
+    memory_gb: Positive = 8
+
+
+class Matrix(msgspec.Struct, frozen=True):
+    path: Path
+    file: MatrixFile
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    @property
+    def root(self) -> Path:
+        return self.path.parent.parent
+
+    @property
+    def title(self) -> str:
+        return self.file.title or self.name
+
+    @property
+    def grid_axes(self) -> list[Axis]:
+        return [axis for axis in self.file.axes if not axis.optional]
