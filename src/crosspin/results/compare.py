@@ -1,0 +1,108 @@
+"""Compares a result with the accepted one."""
+
+from collections.abc import Iterable, Mapping
+from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from crosspin.results.model import CellResult, ProbeResult
+from crosspin.results.verdict import describe, error_signature, judge
+
+Kind = Literal["broke", "fixed", "changed", "new", "unknown"]
+
+
+class Change(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    kind: Kind
+    before: str | None
+    after: str
+    reason: str
+    probes: tuple[str, ...] = ()  # what changed, probe by probe
+    moved: dict[str, tuple[str | None, str | None]] = {}  # the packages that differ between the two locks
+
+
+def label(result: CellResult) -> str:
+    return f"{result.status}, rescued by {' or '.join(result.rescued_by)}" if result.rescued_by else result.status
+
+
+def probe_outcome(result: ProbeResult) -> tuple[object, ...]:
+    if result.status == "pass":
+        return ("pass",)
+    # Converters number their tensors, so a finding is known by its shape and counts, not its name.
+    findings = {(each.kind, each.shape, each.posinf, each.neginf, each.nan) for each in result.findings}
+    return result.status, result.stage, error_signature(result.error), findings
+
+
+def changed_probes(before: CellResult, after: CellResult) -> list[tuple[ProbeResult, ProbeResult]]:
+    earlier = {result.probe: result for result in before.results}
+    pairs = [(earlier[result.probe], result) for result in after.results if result.probe in earlier]
+    return [(old, new) for old, new in pairs if probe_outcome(old) != probe_outcome(new)]
+
+
+def same_outcome(accepted: CellResult, result: CellResult) -> bool:
+    """Advisory probes are notes, so they do not count."""
+    if any(not new.advisory for _, new in changed_probes(accepted, result)):
+        return False
+    known = {each.probe for each in accepted.results}
+    if any(each.decides and each.status != "pass" and each.probe not in known for each in result.results):
+        return False
+    if accepted.clash and result.clash and accepted.clash.package != result.clash.package:
+        return False
+    return label(accepted) == label(result)
+
+
+def narrowed_to(accepted: CellResult, result: CellResult) -> CellResult | None:
+    """What the accepted result says about only the probes that `result` ran, if it ran them all."""
+    if not accepted.results or not result.results:
+        return accepted
+    known = {each.probe: each for each in accepted.results}
+    if any(each.probe not in known for each in result.results):
+        return None
+    results = tuple(replace(known[each.probe], advisory=each.advisory, decides=each.decides) for each in result.results)
+    verdict = judge(results)
+    return replace(accepted, results=results, status=verdict.status, rescued_by=verdict.rescued_by)
+
+
+def moved_packages(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, tuple[str | None, str | None]]:
+    packages = sorted(before.keys() | after.keys())
+    return {each: (before.get(each), after.get(each)) for each in packages if before.get(each) != after.get(each)}
+
+
+def compare(accepted: CellResult | None, result: CellResult) -> Change | None:
+    if result.has_unknown or accepted is None:
+        kind: Kind = "unknown" if result.has_unknown else "new"
+        before = label(accepted) if accepted else None
+        return Change(name=result.name, kind=kind, before=before, after=label(result), reason=result.reason)
+    probes = changed_probes(accepted, result)
+    if same_outcome(accepted, result) and not probes:
+        return None
+    both_locked = accepted.results and result.results
+    return Change(
+        name=result.name,
+        kind=_direction(accepted, result, probes),
+        before=label(accepted),
+        after=label(result),
+        reason=result.reason,
+        probes=tuple(f"{new.probe}: {old.status} -> {new.status} {describe(new)}".strip() for old, new in probes),
+        moved=moved_packages(accepted.versions, result.versions) if both_locked else {},
+    )
+
+
+def _direction(before: CellResult, after: CellResult, probes: list[tuple[ProbeResult, ProbeResult]]) -> Kind:
+    was, now = ((each.status == "pass") + each.works for each in (before, after))
+    counted = [(old.status, new.status) for old, new in probes if not new.advisory]
+    if now < was or (now == was and any(old == "pass" for old, _ in counted)) or (before.results and not after.results):
+        return "broke"
+    return "fixed" if now > was or any(new == "pass" for _, new in counted) else "changed"
+
+
+def exit_status(pairs: Iterable[tuple[CellResult | None, CellResult]], *, strict: bool = False) -> int:
+    """Each pair is the accepted result, if there is one, and the new one."""
+    status = 0
+    for accepted, result in pairs:
+        if result.has_unknown:
+            return 3
+        is_expected = result.status == "pass" if strict or accepted is None else same_outcome(accepted, result)
+        status = status if is_expected else 1
+    return status

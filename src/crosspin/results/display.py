@@ -1,0 +1,96 @@
+"""Results as text for a terminal."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from crosspin.results.compare import Change, compare, label, same_outcome
+from crosspin.results.model import STATUSES, CellResult, ProbeResult
+from crosspin.results.verdict import error_signature
+from crosspin.text import count, first_line
+
+_SHOWN_VERSIONS = ("huggingface-hub", "torch", "coremltools", "numpy")
+_SHOWN_CHANGES = 20
+Pair = tuple[CellResult | None, CellResult]
+
+
+def cell_lines(accepted: CellResult | None, result: CellResult) -> Iterator[str]:
+    yield f"{result.name}: {label(result)}{_standing(accepted, result)}"
+    shown = dict.fromkeys((*result.axes, *_SHOWN_VERSIONS))
+    versions = [f"{package} {result.versions[package]}" for package in shown if package in result.versions]
+    yield f"  {', '.join([*versions, f'Python {result.python}'])}; cutoff {result.cutoff}"
+    if result.reason:
+        yield f"  {result.reason}"
+    yield from _probe_lines(result.results, "  ")
+    for run in result.forced_runs:
+        rescue = f", rescued by {' or '.join(run.rescued_by)}" if run.rescued_by else ""
+        yield f"  forced to {' '.join(run.forced)}, against a declared bound: {run.status}{rescue}"
+        yield from _probe_lines(run.results, "    ") if run.results else [f"    {run.reason}"]
+    if accepted and not result.has_unknown and (change := compare(accepted, result)):
+        yield from change_lines(change)
+
+
+def _standing(accepted: CellResult | None, result: CellResult) -> str:
+    if accepted is None or result.has_unknown:
+        return ""
+    where = "" if accepted.platform == result.platform else f" on {accepted.platform}; this platform has none"
+    if not same_outcome(accepted, result):
+        return f" (differs from the accepted outcome{where})"
+    return f" (the accepted outcome{where})" if result.status == "pass" else f" (known: the accepted outcome{where})"
+
+
+def _probe_lines(results: Sequence[ProbeResult], indent: str) -> Iterator[str]:
+    width = max((len(result.probe) for result in results), default=0)
+    said: set[str] = set()
+    for result in results:
+        remarks = [
+            "" if result.status == "pass" else f" at {result.stage}",
+            " (advisory)" if result.advisory else "",
+            f" (conversion measured in {result.reused_from})" if result.reused_from else "",
+        ]
+        yield f"{indent}{result.probe:{width}}  {result.status}{''.join(remarks)}"
+        for line in _details(result):
+            if line not in said:  # probes often share a cause
+                said.add(line)
+                yield f"{indent}    {line}"
+
+
+def _details(result: ProbeResult) -> Iterator[str]:
+    for finding in result.findings[:3]:
+        yield f"{finding.model}: {finding.describe()}" if finding.model else finding.describe()
+        if finding.advice:
+            yield finding.advice
+    if result.error:
+        yield first_line(result.error, 400)
+    for check in result.checks:
+        if check.status != "pass":
+            same = error_signature(check.detail) == error_signature(result.error)
+            yield f"{check.name}: {check.status}{'' if same else f'; {first_line(check.detail)}'}"
+    yield from result.notes
+    yield from (f"| {line}" for line in result.output.splitlines()[-8:])
+
+
+def change_lines(change: Change) -> Iterator[str]:
+    yield f"{change.kind:8}{change.name}: {f'{change.before} -> ' if change.before else ''}{change.after}"
+    yield from (f"          {line}" for line in change.probes or filter(None, [change.reason]))
+    if change.moved:
+        moves = [f"{package} {old or 'absent'} -> {new or 'absent'}" for package, (old, new) in change.moved.items()]
+        yield f"          moved: {', '.join(moves)}"
+
+
+def tally(results: Sequence[CellResult]) -> str:
+    statuses = Counter(result.status for result in results)
+    text = ", ".join(f"{statuses[status]:,} {status}" for status in STATUSES if statuses[status])
+    rescued = sum(bool(result.rescued_by) for result in results)
+    return f"{count(len(results), 'cell')}: {text}{f' ({rescued:,} rescued by a workaround)' if rescued else ''}"
+
+
+def summary_lines(pairs: Sequence[Pair]) -> Iterator[str]:
+    changes = [change for pair in pairs if (change := compare(*pair))]
+    notable = [change for change in changes if change.kind != "new"]
+    for change in notable[:_SHOWN_CHANGES]:
+        yield from change_lines(change)
+    kinds = Counter(change.kind for change in changes)
+    standing = [f"{len(pairs) - len(changes):,} as accepted", *(f"{number:,} {kind}" for kind, number in kinds.items())]
+    yield f"{tally([result for _, result in pairs])}. {', '.join(standing)}."
+    if changes:
+        yield "`crosspin diff` lists the differences, and `crosspin accept` makes these results the baseline."

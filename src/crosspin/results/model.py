@@ -1,0 +1,96 @@
+"""Results, in the form that `--json` prints."""
+
+from collections.abc import Iterable
+from typing import Literal, get_args
+
+import msgspec
+
+from crosspin.finding import Finding
+from crosspin.locking.model import Clash
+
+# Worst first.
+Status = Literal["conflict", "crash", "timeout", "error", "non-finite", "inaccurate", "unknown", "untestable", "pass"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+Stage = Literal["resolve", "install", "import", "build", "trace", "convert", "quantize", "run"]
+SCHEMA = 1
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    return min(statuses, key=STATUSES.index)
+
+
+class Check(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    status: Status  # `untestable` here means not tried, and does not fail the probe
+    detail: str = ""
+    basis: str = "measured"  # or "emulated"
+    figures: dict[str, float | None] = {}
+
+
+class ProbeResult(msgspec.Struct, frozen=True, kw_only=True):
+    probe: str
+    advisory: bool = False
+    decides: bool = True
+    status: Status
+    stage: Stage
+    error: str | None = None
+    origin: str = ""  # the file that raised the error
+    checks: tuple[Check, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+    facts: dict[str, str | bool | float] = {}
+    signal: str | None = None
+    output: str = ""  # the tail, after a crash or a timeout
+    source: str = ""  # the hash of the probe's source
+    step: str = ""  # the content key of its costly step
+    reused_from: str | None = None  # the cell in which the costly step was measured
+    duration: float = 0
+
+    @property
+    def base(self) -> str:
+        return self.probe.partition("+")[0]
+
+    @property
+    def workaround(self) -> str:
+        return self.probe.partition("+")[2]
+
+
+class ForcedRun(msgspec.Struct, frozen=True, kw_only=True):
+    forced: tuple[str, ...]
+    status: Status
+    reason: str
+    versions: dict[str, str] = {}
+    results: tuple[ProbeResult, ...] = ()
+    rescued_by: tuple[str, ...] = ()
+
+
+class CellResult(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    status: Status
+    reason: str
+    rescued_by: tuple[str, ...] = ()
+    stage: Stage = "run"
+    matrix: str = ""
+    axes: dict[str, str] = {}
+    platform: str
+    python: str
+    cutoff: str
+    date: str = ""  # when it was run
+    lock: str = ""
+    duration: float = 0
+    notes: tuple[str, ...] = ()
+    chain: tuple[str, ...] = ()
+    clash: Clash | None = None
+    versions: dict[str, str] = {}  # the whole lock; without a lock, the exact pins
+    results: tuple[ProbeResult, ...] = ()
+    forced_runs: tuple[ForcedRun, ...] = ()
+    partial: bool = False  # pytest arguments left tests out
+
+    @property
+    def works(self) -> bool:
+        return self.status == "pass" or bool(self.rescued_by)
+
+    @property
+    def has_unknown(self) -> bool:
+        runs: list[CellResult | ForcedRun] = [self, *self.forced_runs]
+        return any(each.status == "unknown" for run in runs for each in (run, *run.results))

@@ -1,0 +1,125 @@
+"""Results on disk.
+
+`latest` has a file per cell, written as soon as the cell ends. `accepted` has a file per matrix and a line per cell.
+Most cells share their probes' outcomes with hundreds of others, so there each outcome stands once.
+"""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock
+from msgspec.structs import replace
+
+from crosspin.errors import BadInput
+from crosspin.files import check_format, digest, read_records, write_atomically, write_records
+from crosspin.results.model import CellResult, ProbeResult
+
+FORMAT = 1
+
+
+class _Latest(msgspec.Struct):
+    format: int
+    result: CellResult
+
+
+class _Cell(msgspec.Struct, tag="cell"):
+    result: CellResult  # without its `results`
+    outcomes: list[tuple[str, float]]  # each probe's outcome and duration
+
+
+class _Outcome(msgspec.Struct, tag="outcome"):
+    id: str
+    result: ProbeResult
+
+
+def read_results(path: Path) -> dict[str, CellResult]:
+    if not path.exists():
+        return {}
+    records = list(read_records(path, FORMAT, _Cell | _Outcome))
+    outcomes = {record.id: record.result for record in records if isinstance(record, _Outcome)}
+    try:
+        return {
+            record.result.name: replace(
+                record.result, results=tuple(replace(outcomes[id], duration=seconds) for id, seconds in record.outcomes)
+            )
+            for record in records
+            if isinstance(record, _Cell)
+        }
+    except KeyError as error:
+        raise BadInput(f"{path}: is damaged (the outcome {error} is missing); restore it from git") from None
+
+
+def write_results(path: Path, results: Iterable[CellResult]) -> None:
+    cells, outcomes = [], {}
+    for result in sorted(results, key=lambda result: natural_order(result.name)):
+        references = []
+        for probe in result.results:
+            outcome = replace(probe, duration=0.0)
+            id = digest(outcome)[:12]
+            outcomes[id] = outcome
+            references.append((id, probe.duration))
+        cells.append(_Cell(replace(result, results=()), references))
+    write_records(path, FORMAT, [*cells, *(_Outcome(id, outcomes[id]) for id in sorted(outcomes))])
+
+
+def natural_order(name: str) -> list[str]:
+    """tf49 comes before tf410, and tf457 before tf50."""
+    return [f"{part[0]}{part[1:]:0>6}" if part.isdigit() else part for part in re.split(r"(\d+)", name)]
+
+
+class Store:
+    """The results of one platform under a project's `reports` folder."""
+
+    def __init__(self, reports: Path, platform: str) -> None:
+        self.platform = platform
+        self.accepted_folder = reports / "accepted" / platform
+        self.latest_folder = reports / "latest" / platform
+        self._accepted: dict[str, dict[str, CellResult]] = {}
+
+    def accepted(self, matrix: str) -> dict[str, CellResult]:
+        if matrix not in self._accepted:
+            self._accepted[matrix] = read_results(self.accepted_folder / f"{matrix}.jsonl")
+        return self._accepted[matrix]
+
+    def accept(self, matrix: str, results: Iterable[CellResult]) -> None:
+        path = self.accepted_folder / f"{matrix}.jsonl"
+        with self._lock():
+            merged = read_results(path)
+            for result in results:
+                old = merged.get(result.name)
+                # A run of the whole matrix forces nothing, which does not undo what forcing showed.
+                keeps_forced = old and old.lock == result.lock and not result.forced_runs
+                merged[result.name] = replace(result, forced_runs=old.forced_runs) if old and keeps_forced else result
+            write_results(path, merged.values())
+        self._accepted[matrix] = merged
+
+    def save(self, result: CellResult) -> None:
+        with self._lock():
+            old = self.latest(result.name) if result.has_unknown else None
+            if old is None or old.has_unknown:  # `unknown` never replaces a real result
+                write_atomically(self._latest_path(result.name), msgspec.json.encode(_Latest(FORMAT, result)))
+
+    def latest(self, name: str) -> CellResult | None:
+        path = self._latest_path(name)
+        try:
+            content = path.read_bytes()
+            check_format(path, content, FORMAT)
+            return msgspec.json.decode(content, type=_Latest).result
+        except FileNotFoundError:
+            return None
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            print(f"crosspin: {path} is damaged, so that cell counts as not run", file=sys.stderr)
+            return None
+
+    def all_latest(self) -> Iterator[CellResult]:
+        names = sorted((path.stem for path in self.latest_folder.glob("*.json")), key=natural_order)
+        return filter(None, map(self.latest, names))
+
+    def _latest_path(self, name: str) -> Path:
+        return self.latest_folder / f"{name}.json"
+
+    def _lock(self) -> FileLock:
+        return FileLock(self.latest_folder / ".lock")
