@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import math
 import os
 from pathlib import Path
 from typing import Any, Callable, Iterator, NoReturn, Sequence
@@ -69,7 +70,8 @@ class Probe:
 
     def record(self, name: str, status: str, detail: str = "", *, basis: str = "measured", **figures: float) -> None:
         """Report a check whose verdict the test reached itself, with the figures behind it."""
-        self.emit("check", name=name, status=status, error=detail, basis=basis, figures=figures)
+        numbers = {key: float(value) if math.isfinite(value) else None for key, value in figures.items()}
+        self.emit("check", name=name, status=status, error=detail, basis=basis, figures=numbers)
 
     def finite(self, name: str, values: Any, *, kind: str = "activation", consumers: Sequence[str] = ()) -> bool:
         """Say whether an array is finite, and report a finding if it is not."""
@@ -119,5 +121,6 @@ class Probe:
 
     def emit(self, event: str, **fields: Any) -> None:
         # Closed after each line, so that a crash loses nothing.
-        with self._events.open("a", encoding="utf-8") as file:
-            file.write(json.dumps({"event": event, "stage": self.current_stage, **fields}, default=float) + "\n")
+        line = json.dumps({"event": event, "stage": self.current_stage, **fields}, default=float, ensure_ascii=False)
+        with self._events.open("a", encoding="utf-8", errors="replace") as file:
+            file.write(f"{line}\n")

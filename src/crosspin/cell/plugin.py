@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import time
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ class Job:
         self._probes = {task["id"]: _make_probe(task, job["reuse"]) for task in self._tasks}
         self._probe_of: dict[str, Probe] = {}
         self._tests_left: dict[str, int] = {}
+        self._began = 0.0
 
     def _ids_for(self, path: Any, nodeid: str | None) -> list[str]:
         """The probes that a test belongs to or, without a `nodeid`, that a file or folder holds."""
@@ -92,6 +94,7 @@ class Job:
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         if nodeid in self._probe_of:  # empty in pytest-xdist's controller, which collects nothing
+            self._began = time.monotonic()
             self._probe_of[nodeid].current_stage = "run"
             self._probe_of[nodeid].emit("begin", name=nodeid.partition("::")[2])
 
@@ -103,7 +106,7 @@ class Job:
             probe.emit("passed")
         if call.when != "teardown":
             return
-        probe.emit("end")
+        probe.emit("end", figures={"seconds": time.monotonic() - self._began})
         self._tests_left[probe.id] -= 1
         if probe.import_failed and not self._tests_left[probe.id] and not hasattr(item.config, "workerinput"):
             # A failed import leaves half-loaded modules behind, which would change what later probes see.

@@ -6,7 +6,7 @@ from typing import Any
 
 from crosspin.cell.fixture import Probe
 
-TOOLCHAIN = ["torch==2.7.1", "coremltools==9.0", "numpy==2.3.5"]
+TOOLCHAIN = ["torch==2.7.1", "coremltools==9.0", "numpy==2.3.5", "scikit-learn"]
 PROBES = {
     "coreml-clip": {
         "test": "test_clip",

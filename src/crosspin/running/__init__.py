@@ -1,0 +1,1 @@
+"""From a lock to an environment, its probes, and their results."""

@@ -1,0 +1,171 @@
+"""The host's end of `crosspin.cell.supervisor`."""
+
+import contextlib
+import json
+import os
+import select
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from crosspin.cache import cache_folder
+from crosspin.errors import Unavailable
+from crosspin.matrix.catalogue import CELL_SIDE
+from crosspin.running.environment import Environment
+
+CAN_FORK_WARM = sys.platform == "linux"  # macOS's system libraries are not safe across a fork
+# Cells run other people's newest code, so they see no variable but these: no token, no password.
+_INHERITED = ("LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH", "TERM", "COLUMNS")
+_FIXED = {
+    "PYTHONHASHSEED": "0",
+    "PYTHONUNBUFFERED": "1",
+    "PYTHONUTF8": "1",
+    "PYTHONDONTWRITEBYTECODE": "1",  # sitecustomize shares bytecode instead
+    "HF_HUB_OFFLINE": "1",
+    "TRANSFORMERS_OFFLINE": "1",
+    "CUDA_VISIBLE_DEVICES": "",
+    "TOKENIZERS_PARALLELISM": "false",
+    # Cells run side by side, one to a core. One thread also keeps sums in one order, and forks safe.
+    **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
+}
+_LOAD_SECONDS = 300
+_POLL_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Exit:
+    returncode: int
+    output: str
+
+
+class Launcher:
+    def __init__(self, work: Path) -> None:
+        self._work = work
+        self._process: subprocess.Popen[bytes] | None = None
+        self._layers: list[int] = []
+        self._loaded: tuple[Path, Sequence[Sequence[str]]] | None = None
+        # Only the cell side is copied, so a cell can import nothing of the host's.
+        self.import_path = work / "side"
+        self.cell_side = self.import_path / "crosspin" / "cell"
+        shutil.copytree(CELL_SIDE, self.cell_side, ignore=shutil.ignore_patterns("__pycache__"))
+        (self.cell_side.parent / "__init__.py").touch()
+        for name in ("home", "tmp"):
+            (work / name).mkdir()
+
+    def prepare(self, environment: Environment, warm: Sequence[Sequence[str]]) -> None:
+        """Drop the layers that the environment has outgrown, and load the missing ones."""
+        warm = warm if CAN_FORK_WARM else ()
+        if self._loaded != (environment.folder, warm) or not self._ask({"do": "check"}):
+            self.close()
+            self._start(environment)
+            self._loaded = (environment.folder, warm)
+        for depth in range(len(self._layers) - 1, len(warm)):
+            if not self._ask({"do": "load", "modules": ["pytest", *warm[depth]]}):
+                self.close()
+                self._start(environment)
+            if len(self._layers) != depth + 2:
+                break
+
+    def run(
+        self,
+        arguments: Sequence[str],
+        folder: Path,
+        variables: Mapping[str, str],
+        *,
+        echo: bool,
+        must_stop: Callable[[int], bool],
+    ) -> Exit:
+        """Run pytest. `must_stop` is asked, with the bytes of memory in use, several times a second."""
+        command = {"do": "run", "arguments": arguments, "folder": str(folder), "environment": variables, "echo": echo}
+        try:
+            if not self._ask(command):
+                raise EOFError
+            while (reply := self._read(_POLL_SECONDS)) is None:
+                if must_stop(self._memory()):
+                    _kill(self._probe_processes())
+            if "returncode" not in reply:
+                raise EOFError
+        except EOFError:
+            self.close()
+            raise Unavailable("The process that runs the probes was killed, or did not start.") from None
+        _kill(self._probe_processes())
+        return Exit(reply["returncode"], reply["output"])
+
+    def close(self) -> None:
+        if self._process:
+            self._layers = []
+            _kill(self._probe_processes())
+            with self._process:
+                self._process.kill()
+        self._process, self._loaded = None, None
+
+    def _start(self, environment: Environment) -> None:
+        variables = {name: os.environ[name] for name in _INHERITED if name in os.environ} | _FIXED
+        variables |= {
+            "PATH": os.pathsep.join([str(environment.python.parent), os.environ.get("PATH", os.defpath)]),
+            "PYTHONPATH": os.pathsep.join(map(str, (self.import_path, self.cell_side / "startup"))),
+            "VIRTUAL_ENV": str(environment.folder),
+            "HOME": str(self._work / "home"),
+            "TMPDIR": str(self._work / "tmp"),
+            "CROSSPIN_BYTECODE": str(cache_folder("bytecode")),
+        }
+        self._process = subprocess.Popen(
+            [environment.python, "-m", "crosspin.cell.supervisor"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            bufsize=0,
+            cwd=self.import_path,
+            env=variables,
+            start_new_session=True,  # Ctrl-C is for the host: in a probe it would read as a crash
+        )
+        self._layers = [self._process.pid]
+
+    def _ask(self, command: Mapping[str, object]) -> dict[str, Any] | None:
+        if self._process is None or self._process.stdin is None:
+            return None
+        try:
+            self._process.stdin.write(json.dumps(command).encode() + b"\n")
+            return self._read(_LOAD_SECONDS)
+        except (BrokenPipeError, EOFError):
+            return None
+
+    def _read(self, seconds: float) -> dict[str, Any] | None:
+        assert self._process and self._process.stdout
+        if not select.select([self._process.stdout], [], [], seconds)[0]:
+            return None
+        line = self._process.stdout.readline()
+        if not line.endswith(b"\n"):
+            raise EOFError
+        reply: dict[str, Any] = json.loads(line)
+        self._layers = reply["layers"]
+        return reply
+
+    def _probe_processes(self) -> list[psutil.Process]:
+        assert self._process
+        with contextlib.suppress(psutil.Error):
+            children = psutil.Process(self._process.pid).children(recursive=True)
+            return [child for child in children if child.pid not in self._layers]
+        return []
+
+    def _memory(self) -> int:
+        total = 0
+        for process in self._probe_processes():
+            with contextlib.suppress(psutil.Error):
+                total += process.memory_info().rss
+        return total
+
+
+def _kill(processes: Sequence[psutil.Process]) -> None:
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            process.kill()
+
+
+def kill_descendants() -> None:
+    _kill(psutil.Process().children(recursive=True))

@@ -1,0 +1,103 @@
+"""Runs cells side by side, keeping similar cells on one worker so that its warm process stays useful."""
+
+import os
+import queue
+import threading
+import time
+from collections import deque
+from collections.abc import Generator, Sequence
+from typing import NamedTuple, Protocol
+
+from crosspin.cache import remove_abandoned_work
+from crosspin.locking.index import Index
+from crosspin.locking.model import Resolution
+from crosspin.matrix.cells import Cell
+from crosspin.results.model import CellResult
+from crosspin.running.launcher import kill_descendants
+from crosspin.running.runner import RunOptions, open_runner
+
+
+class Job(NamedTuple):
+    cell: Cell
+    resolution: Resolution | None = None
+
+
+class Pool(Protocol):
+    def run(self, jobs: Sequence[Job]) -> Generator[CellResult, None, None]:
+        """Yield each result as it arrives. Past the pool's deadline, no further cell starts."""
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def affinity(cell: Cell) -> tuple[str, ...]:
+    """Cells that agree in this share most of their imports and traces."""
+    return cell.matrix, *list(cell.axes.values())[:1]
+
+
+class LocalPool:
+    def __init__(self, options: RunOptions, index: Index, workers: int = 0, deadline: float = float("inf")) -> None:
+        """`deadline` is on the clock of `time.monotonic`."""
+        self._options, self._index, self._workers, self._deadline = options, index, workers or cores(), deadline
+
+    def run(self, jobs: Sequence[Job]) -> Generator[CellResult, None, None]:
+        remove_abandoned_work()
+        backlog = _Backlog(jobs)
+        outbox: queue.Queue[CellResult | BaseException | None] = queue.Queue()
+        count = min(self._workers, len(jobs))
+        threads = [threading.Thread(target=self._work, args=(backlog, outbox), daemon=True) for _ in range(count)]
+        try:
+            for thread in threads:
+                thread.start()
+            while count:
+                item = outbox.get()
+                if isinstance(item, BaseException):
+                    raise item
+                if item is None:
+                    count -= 1
+                else:
+                    yield item
+        finally:
+            # Whatever the workers report from here on is never read, so a killed probe is not taken for a crash.
+            backlog.clear()
+            while count and (alive := [thread for thread in threads if thread.is_alive()]):
+                kill_descendants()
+                alive[0].join(0.1)
+
+    def _work(self, backlog: "_Backlog", outbox: "queue.Queue[CellResult | BaseException | None]") -> None:
+        try:
+            with open_runner(self._options, self._index) as runner:
+                job = None
+                while time.monotonic() < self._deadline and (job := backlog.take(job)):
+                    outbox.put(runner.run(*job))
+        except BaseException as error:
+            outbox.put(error)
+        outbox.put(None)
+
+
+class _Backlog:
+    def __init__(self, jobs: Sequence[Job]) -> None:
+        self._groups: dict[tuple[str, ...], deque[Job]] = {}
+        for job in jobs:
+            self._groups.setdefault(affinity(job.cell), deque()).append(job)
+        self._untouched = deque(self._groups)
+        self._lock = threading.Lock()
+
+    def take(self, previous: Job | None) -> Job | None:
+        """The next of the same group, else the first of a new group, else any that is left."""
+        with self._lock:
+            key = affinity(previous.cell) if previous else None
+            if key not in self._groups:
+                key = self._untouched.popleft() if self._untouched else next(iter(self._groups), None)
+            if key is None:
+                return None
+            job = self._groups[key].popleft()
+            if not self._groups[key]:
+                del self._groups[key]
+            return job
+
+    def clear(self) -> None:
+        with self._lock:
+            self._groups.clear()
+            self._untouched.clear()

@@ -1,0 +1,145 @@
+"""Takes one cell after another through every step, in one environment that follows their locks."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from crosspin.cache import work_folder
+from crosspin.cutoffs import now
+from crosspin.errors import Unavailable
+from crosspin.locking.index import Index
+from crosspin.locking.model import Lock, Resolution, Unresolved, lock_hash
+from crosspin.locking.resolver import resolve
+from crosspin.matrix.cells import Cell
+from crosspin.requirements import by_package, exact_versions
+from crosspin.results.model import CellResult, ForcedRun
+from crosspin.results.verdict import deciding_result, judge
+from crosspin.running.advice import blame_defaults, refuse_missing_release
+from crosspin.running.environment import Environment
+from crosspin.running.forcing import forced_pins
+from crosspin.running.launcher import Launcher
+from crosspin.running.session import Session, SessionOptions
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    session: SessionOptions = field(default_factory=SessionOptions)
+    force_clashes: bool = False
+    keep_downloads: bool = True
+    venv: Path | None = None  # tox's, to use in place of a temporary one
+
+
+@contextlib.contextmanager
+def open_runner(options: RunOptions, index: Index) -> Iterator["Runner"]:
+    with work_folder() as work, contextlib.closing(Launcher(work)) as launcher:
+        yield Runner(work, launcher, options, index)
+
+
+class Runner:
+    def __init__(self, work: Path, launcher: Launcher, options: RunOptions, index: Index) -> None:
+        self._work, self._launcher, self._options, self._index = work, launcher, options, index
+
+    def run(self, cell: Cell, resolution: Resolution | None = None) -> CellResult:
+        """Without a stored `resolution`, the cell is resolved on the spot."""
+        began = time.monotonic()
+        resolution = resolution or resolve(cell.request)
+        if isinstance(resolution, Unresolved) and resolution.status == "unknown":
+            refuse_missing_release(cell.name, cell.request, self._index)
+        result = self._measure(cell, resolution)
+        if isinstance(resolution, Unresolved) and resolution.status == "conflict":
+            result = replace(result, forced_runs=tuple(self._forced_runs(cell, resolution)))
+        return replace(result, duration=round(time.monotonic() - began, 1))
+
+    def _forced_runs(self, cell: Cell, conflict: Unresolved) -> Iterator[ForcedRun]:
+        sides = [cell.force] if cell.force else []
+        clash = conflict.clash
+        if not sides and clash and self._options.force_clashes and clash.package not in by_package(cell.defaults):
+            try:
+                sides = [(pin,) for pin in forced_pins(clash, self._index.releases(clash.package, cell.request.cutoff))]
+            except Unavailable as error:
+                yield ForcedRun(forced=(clash.package,), status="unknown", reason=str(error))
+        for overrides in sides:
+            forced = replace(cell, request=replace(cell.request, overrides=overrides))
+            forced = replace(forced, name=f"{cell.name} forced to {' '.join(overrides)}")
+            resolution = resolve(forced.request)
+            if isinstance(resolution, Unresolved) and resolution.status == "unknown":
+                refuse_missing_release(cell.name, replace(cell.request, pins=overrides), self._index)
+            run = self._measure(forced, resolution)
+            yield ForcedRun(
+                forced=overrides,
+                status=run.status,
+                reason=run.reason,
+                versions=run.versions,
+                results=run.results,
+                rescued_by=run.rescued_by,
+            )
+
+    def _measure(self, cell: Cell, resolution: Resolution) -> CellResult:
+        request = cell.request
+        result = CellResult(
+            name=cell.name,
+            status="unknown",
+            reason="",
+            stage="install",
+            matrix=cell.matrix,
+            axes=cell.axes,
+            platform=request.platform,
+            python=request.python,
+            cutoff=request.cutoff,
+            date=now(),
+            lock=lock_hash(request, resolution),
+        )
+        if isinstance(resolution, Unresolved):
+            return replace(
+                result,
+                status=resolution.status,
+                stage="resolve",
+                reason=resolution.reason + blame_defaults(cell, resolution.packages),
+                chain=resolution.chain,
+                clash=resolution.clash,
+                versions=exact_versions((*request.toolchain, *request.pins)),
+            )
+        result = replace(result, versions=resolution.versions)
+        try:
+            environment = self._install(cell, resolution)
+            folders = [self._work, environment.folder, *([cell.root] if cell.root else [])]
+            session = Session(cell, self._launcher, folders, self._options.session)
+            results = session.run()
+        except Unavailable as error:
+            return replace(result, reason=str(error))
+        except OSError as error:
+            return replace(result, reason=f"{error.strerror}.")
+        if not any(each.decides for each in results):  # pytest arguments picked these out, so they decide
+            results = tuple(replace(each, decides=True) for each in results)
+        verdict, culprit = judge(results), deciding_result(results)
+        is_exception = culprit is not None and culprit.status in ("error", "crash")
+        return replace(
+            result,
+            status=verdict.status,
+            stage=verdict.stage,
+            reason=verdict.reason
+            + (blame_defaults(cell, [culprit.error or "", culprit.origin]) if culprit and is_exception else ""),
+            rescued_by=verdict.rescued_by,
+            results=results,
+            notes=tuple(
+                f"{each.probe} (advisory) is {each.status}"
+                for each in results
+                if each.advisory and not each.workaround and each.status != "pass"
+            ),
+            partial=session.partial,
+        )
+
+    def _install(self, cell: Cell, lock: Lock) -> Environment:
+        reuse, python = self._options.session.reuse, cell.request.python
+        environment = Environment(self._options.venv or self._work / "env")
+        if not environment.has_python(python) or (not reuse and not self._options.venv):
+            self._launcher.close()
+            environment = Environment(self._work / "env")
+            environment.create(python)
+        environment.sync(cell, lock, keep_downloads=self._options.keep_downloads)
+        self._launcher.prepare(environment, cell.warm if reuse else ())
+        return environment

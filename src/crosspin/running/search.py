@@ -1,0 +1,85 @@
+"""Looks along a searched axis, such as the hub, for the newest release that mends a cell's error."""
+
+from collections.abc import Callable, Generator, Sequence
+
+from packaging.version import Version
+
+from crosspin.matrix import names
+from crosspin.matrix.cells import Cell
+from crosspin.matrix.model import Matrix
+from crosspin.project import Project
+from crosspin.results.model import CellResult
+from crosspin.results.symptoms import symptoms
+
+Run = Callable[[Sequence[Cell]], list[CellResult]]
+# Yields each cell to try and is sent its result. Returns the oldest minor known to be too new.
+_Search = Generator[Cell, CellResult, names.Choice]
+
+
+def search_older_releases(project: Project, results: Sequence[CellResult], run: Run) -> list[CellResult]:
+    """Every cell tried on the way. One cell per symptom is bisected, and its boundary is the others' first guess."""
+    tried: list[CellResult] = []
+    for matrix in project.matrices.values():
+        for package in (axis.package for axis in matrix.file.axes if axis.search):
+            groups: dict[str, list[CellResult]] = {}
+            for result in results:
+                if result.matrix == matrix.name and _is_grid_cell(result, matrix):
+                    for symptom in symptoms(result, package)[:1]:
+                        groups.setdefault(symptom, []).append(result)
+            axis = _Axis(project, matrix, package, set(groups))
+            guesses = _drive([axis.search(group[0], None) for group in groups.values()], run, tried)
+            others = [
+                axis.search(result, guess)
+                for group, guess in zip(groups.values(), guesses, strict=True)
+                for result in group[1:]
+            ]
+            _drive(others, run, tried)
+    return tried
+
+
+def _is_grid_cell(result: CellResult, matrix: Matrix) -> bool:
+    return result.axes.keys() == {axis.package for axis in matrix.grid_axes}
+
+
+class _Axis:
+    def __init__(self, project: Project, matrix: Matrix, package: str, too_new: set[str]) -> None:
+        """`too_new` holds the symptoms that the resolver's own choice gave. Any other error is not for this search."""
+        self._project, self._matrix, self._package, self._too_new = project, matrix, package, too_new
+
+    def search(self, failed: CellResult, guess: names.Choice | None) -> _Search:
+        locked = names.Choice.minor_of(Version(failed.versions[self._package]))
+        minors = self._project.expansion(self._matrix).minors(self._package)
+        candidates = [*(each for each in minors if each.version < locked.version), locked]
+        low, high = -1, len(candidates) - 1  # up to `low` none is too new; from `high` on all are
+        guessed = [candidates.index(guess) - 1, candidates.index(guess)] if guess in candidates else []
+        while high - low > 1:
+            middle = next((each for each in guessed if low < each < high), (low + high) // 2)
+            result = yield self._cell(failed, candidates[middle])
+            if result.has_unknown or (result.status == "conflict" and middle in guessed[:1]):
+                break  # in the second case, this cell allows nothing below the known boundary
+            if self._too_new.intersection(symptoms(result, self._package)):
+                high = middle
+            else:
+                low = middle
+        return candidates[high]
+
+    def _cell(self, failed: CellResult, choice: names.Choice) -> Cell:
+        choices = names.parse_name(failed.name, self._matrix) | {self._package: choice}
+        return self._project.cell(names.format_name(choices, self._matrix))
+
+
+def _drive(searches: Sequence[_Search], run: Run, tried: list[CellResult]) -> list[names.Choice | None]:
+    """Advance all searches a round at a time, so that their cells run side by side."""
+    answers: list[names.Choice | None] = [None] * len(searches)
+    replies: dict[int, CellResult | None] = dict.fromkeys(range(len(searches)))
+    while replies:
+        wanted = {}
+        for number, reply in replies.items():
+            try:
+                wanted[number] = searches[number].send(reply) if reply else next(searches[number])
+            except StopIteration as end:
+                answers[number] = end.value
+        results = {result.name: result for result in run(list(wanted.values()))}
+        tried += results.values()
+        replies = {number: results[cell.name] for number, cell in wanted.items() if cell.name in results}
+    return answers
