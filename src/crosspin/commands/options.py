@@ -1,0 +1,29 @@
+"""Options that several commands share."""
+
+import argparse
+
+from crosspin.platforms import UV_TARGETS
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="write only JSON to standard output")
+
+
+def add_matrix(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--matrix", action="append", default=[], metavar="NAME", help="only this matrix (repeatable)")
+
+
+def add_platform(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--platform", choices=UV_TARGETS, help="another platform than this machine's")
+
+
+def add_workers(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-j", "--workers", type=positive, default=0, metavar="N", help="cells at a time (default: cores)"
+    )
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)

@@ -1,0 +1,69 @@
+"""Writes a matrix's lock file."""
+
+import functools
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from crosspin.errors import Unavailable
+from crosspin.locking.lockfile import LockFile
+from crosspin.locking.model import Resolution, Unresolved
+from crosspin.locking.resolver import resolve
+from crosspin.locking.staleness import Changes
+from crosspin.matrix.cells import Cell
+from crosspin.matrix.expansion import Expansion, NoSuchRelease
+from crosspin.matrix.model import PYTHON, Matrix
+from crosspin.project import Project
+from crosspin.running.advice import refuse_missing_release
+from crosspin.running.pool import cores
+from crosspin.terminal import progress
+
+
+@dataclass(frozen=True)
+class Relocked:
+    resolutions: dict[str, Resolution]
+    resolved: int  # how many uv was asked about
+
+
+def relock(project: Project, matrix: Matrix, *, everything: bool = False, also: Iterable[str] = ()) -> Relocked:
+    """Lock the declared cells, those with an accepted result, and `also`. An outage leaves the file as it was."""
+    cutoff, old = matrix.file.cutoff, project.locks(matrix)
+    packages = [axis.package for axis in matrix.file.axes if axis.package != PYTHON]
+    new = LockFile(cutoff, {package: project.index.releases(package, cutoff) for package in packages})
+    expansion = Expansion(matrix, new.releases.__getitem__)
+    cells = [project.make_cell(matrix, name, expansion.versions(name)) for name in expansion.names()]
+    for name in sorted({*project.store.accepted(matrix.name), *also} - {cell.name for cell in cells}):
+        try:
+            cells.append(project.make_cell(matrix, name, expansion.versions(name)))
+        except (ValueError, NoSuchRelease):
+            continue  # the matrix no longer has this cell
+
+    changes = Changes(project.index, old.cutoff, cutoff)
+    resolutions = {}
+    for cell in [] if everything else cells:
+        stored = old.get(cell.name, replace(cell.request, cutoff=old.cutoff))
+        if stored and not changes.affect(cell.request, stored):
+            resolutions[cell.name] = stored
+    stale = [cell for cell in cells if cell.name not in resolutions]
+    executor = ThreadPoolExecutor(cores() + 1)
+    try:
+        with progress(len(stale), every=100) as advance:
+            for cell, resolution in zip(stale, executor.map(functools.partial(_resolve, project), stale), strict=True):
+                resolutions[cell.name] = resolution
+                advance(f"resolved {cell.name}")
+    finally:
+        executor.shutdown(cancel_futures=True)
+    for cell in cells:
+        new.put(cell.name, cell.request, resolutions[cell.name])
+    project.save_locks(matrix, new)
+    return Relocked({cell.name: resolutions[cell.name] for cell in cells}, len(stale))
+
+
+def _resolve(project: Project, cell: Cell) -> Resolution:
+    resolution = resolve(cell.request)
+    if isinstance(resolution, Unresolved) and resolution.status == "unknown":
+        refuse_missing_release(cell.name, cell.request, project.index)
+        raise Unavailable(f"{cell.name}: unknown. {resolution.reason} The locks are unchanged.")
+    return resolution
