@@ -1,0 +1,135 @@
+"""A PEP 691 package index on loopback, with faults that can be switched on."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import io
+import json
+import threading
+import zipfile
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+from support.wheels import Wheel, tiny_wheel
+
+EARLY = "2020-01-01"
+
+
+@dataclass
+class _File:
+    wheel: Wheel
+    time: str
+    sha256: str
+    served: bytes
+    yanked: bool = False
+
+
+class LoopbackIndex:
+    """`url` is what uv is given, and `requests` holds each path that was asked for."""
+
+    def __init__(self) -> None:
+        self.requests: list[str] = []
+        self.is_hanging = threading.Event()
+        self._files: dict[str, _File] = {}
+        self._fault: tuple[int | str, int, str] | None = None
+        self._mended = threading.Event()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.index = self  # type: ignore[attr-defined]
+        self.url = f"http://127.0.0.1:{self._server.server_port}/simple/"
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def add(self, package: str, version: str, *, uploaded: str = "2024-01-01", **details: Any) -> None:
+        """Publish a release. `details` are `requires`, `source`, `tag` and `requires_python`, as for `tiny_wheel`."""
+        self.add_wheel(tiny_wheel(package, version, **details), uploaded)
+
+    def add_wheel(self, wheel: Wheel, uploaded: str = EARLY) -> None:
+        """`uploaded` is an instant, or a day and then its noon."""
+        time = uploaded if "T" in uploaded else f"{uploaded}T12:00:00Z"
+        self._files[wheel.filename] = _File(wheel, time, hashlib.sha256(wheel.content).hexdigest(), wheel.content)
+
+    def yank(self, package: str, version: str) -> None:
+        for file in self._release(package, version):
+            file.yanked = True
+
+    def tamper(self, package: str, version: str) -> None:
+        """Serve a sound wheel whose bytes differ from the listed hash, until `mend`."""
+        for file in self._release(package, version):
+            buffer = io.BytesIO(file.wheel.content)
+            with zipfile.ZipFile(buffer, "a") as archive:
+                archive.writestr("tampered.txt", "")
+            file.served = buffer.getvalue()
+
+    def fail(self, how: int | str, *, after: int = 0, only: str = "") -> None:
+        """Answer with an HTTP status, "empty" or "hang", until `mend`.
+
+        `after` more requests are answered first. `only` limits the fault to paths that hold it, such as "/files/".
+        """
+        self._mended.clear()
+        self._fault = (how, len(self.requests) + after, only)
+
+    def mend(self) -> None:
+        self._fault = None
+        self._mended.set()
+        for file in self._files.values():
+            file.served = file.wheel.content
+
+    def close(self) -> None:
+        self.mend()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def _release(self, package: str, version: str) -> list[_File]:
+        files = [
+            each for each in self._files.values() if (each.wheel.package, each.wheel.version) == (package, version)
+        ]
+        assert files, f"{package} {version} is not on the index"
+        return files
+
+    def answer(self, path: str) -> tuple[int, bytes]:
+        self.requests.append(path)
+        how, start, only = self._fault or (None, 0, "")
+        how = how if len(self.requests) > start and only in path else None
+        if how == "hang":
+            self.is_hanging.set()
+            self._mended.wait()
+            return 503, b""
+        if isinstance(how, int):
+            return how, b""
+        kind, _, name = path.strip("/").partition("/")
+        if kind == "files":
+            return (200, self._files[name].served) if name in self._files and not how else (404, b"")
+        files = [] if how else [_listing(each) for each in list(self._files.values()) if each.wheel.package == name]
+        page = {"meta": {"api-version": "1.1"}, "name": name, "files": files, "versions": []}
+        return (200, json.dumps(page).encode()) if files or how else (404, b"")
+
+
+def _listing(file: _File) -> dict[str, object]:
+    return {
+        "filename": file.wheel.filename,
+        "url": f"/files/{file.wheel.filename}",
+        "hashes": {"sha256": file.sha256},
+        "requires-python": file.wheel.requires_python,
+        "size": len(file.served),
+        "upload-time": file.time,
+        "yanked": file.yanked,
+    }
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self) -> None:
+        status, body = self.server.index.answer(self.path)  # type: ignore[attr-defined]
+        is_page = self.path.startswith("/simple/")
+        with contextlib.suppress(ConnectionError):  # uv hangs up once it has read a wheel's metadata
+            self.send_response(status)
+            self.send_header("Content-Type", "application/vnd.pypi.simple.v1+json" if is_page else "application/zip")
+            self.send_header("Content-Length", str(len(body)))
+            self.send_header("Cache-Control", "no-cache" if is_page else "max-age=86400, immutable")
+            self.end_headers()
+            self.wfile.write(body if self.command == "GET" else b"")
+
+    do_HEAD = do_GET
+
+    def log_message(self, *_: object) -> None:
+        pass
