@@ -1,0 +1,1 @@
+"""Turns measured results into answers: verdicts, suggestions, explanations and rules."""

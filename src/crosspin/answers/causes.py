@@ -1,0 +1,52 @@
+"""What failed, in a form that cells with the same failure share."""
+
+import functools
+import re
+from typing import NamedTuple
+
+from crosspin.results.model import CellResult, ProbeResult, Status
+from crosspin.results.verdict import error_signature
+from crosspin.text import first_line
+
+_IMPORTED_FILE = re.compile(r" \([^()]*(?:\.py|\.so|unknown location)\)")
+_NOT_FAILURES = ("pass", "unknown", "untestable")
+_signature = functools.cache(error_signature)
+
+
+class Cause(NamedTuple):
+    status: Status
+    what: str  # the package that is clashed over, the probe whose numbers are wrong, or an error's signature
+    workarounds: tuple[str, ...] = ()  # with each of these, the probe passed
+
+
+def causes(result: CellResult, *, advisory: bool = False) -> dict[Cause, list[ProbeResult]]:
+    """Each way in which the cell failed, with the probes that showed it."""
+    if result.status == "conflict":
+        return {Cause("conflict", result.clash.package if result.clash else ""): []}
+    found: dict[Cause, list[ProbeResult]] = {}
+    for probe in result.results:
+        if probe.status not in _NOT_FAILURES and (probe.decides or (advisory and not probe.workaround)):
+            patched = f"{probe.probe}+"
+            mends = [
+                each.workaround for each in result.results if each.status == "pass" and each.probe.startswith(patched)
+            ]
+            is_about_numbers = probe.status in ("non-finite", "inaccurate") or not probe.error
+            what = probe.probe if is_about_numbers else _signature(probe.error)
+            found.setdefault(Cause(probe.status, what, tuple(mends)), []).append(probe)
+    return found
+
+
+def plain_error(probe: ProbeResult) -> str:
+    return _IMPORTED_FILE.sub("", first_line(probe.error or "", 1000))
+
+
+def describe_cause(cause: Cause, probes: list[ProbeResult]) -> str:
+    """True of every one of `probes`."""
+    if cause.status == "conflict":
+        return f"the requirements clash{f' over {cause.what}' if cause.what else ''}"
+    if cause.what == probes[0].probe:
+        patterns = {each.findings[0].cause if each.findings else "" for each in probes}
+        pattern = patterns.pop().replace("-", " ") if len(patterns) == 1 else ""
+        return f"{cause.what} ends as {cause.status}{f' ({pattern})' if pattern else ''}"
+    errors = {plain_error(each) for each in {each.error: each for each in probes}.values()}
+    return first_line(errors.pop() if len(errors) == 1 else cause.what, 160)

@@ -1,0 +1,46 @@
+"""Short statements that sum up a matrix's failures, and that none of its cells contradicts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from crosspin.answers.causes import Cause, causes, describe_cause
+from crosspin.answers.regions import Condition, Space, as_bits
+from crosspin.results.model import CellResult, ProbeResult, Status
+
+MAX_RULES = 12
+
+
+@dataclass(frozen=True)
+class Rule:
+    text: str
+    status: Status
+    cells: int
+    conditions: tuple[Condition, ...]
+    cause: Cause
+
+
+def derive_rules(results: Sequence[CellResult], limit: int = MAX_RULES) -> list[Rule]:
+    """The rules of one matrix, most cells first."""
+    found = [causes(result) for result in results]
+    space = Space(results)
+    rules = []
+    for cause in dict.fromkeys(cause for each in found for cause in each):
+        shown = {number: each[cause] for number, each in enumerate(found) if cause in each}
+        probes = [probe for each in shown.values() for probe in each]
+        mend = f"; {' or '.join(cause.workarounds)} mends it" if cause.workarounds else ""
+        statement = f"{describe_cause(cause, probes)}{mend}"
+        for region in space.cover(as_bits(shown), contradicting(results, shown, probes), cause.what):
+            rules.append(Rule(f"{region}: {statement}", cause.status, region.cells, region.conditions, cause))
+    return sorted(rules, key=lambda rule: (-rule.cells, rule.text))[:limit]
+
+
+def contradicting(results: Sequence[CellResult], shown: dict[int, list[ProbeResult]], probes: list[ProbeResult]) -> int:
+    """The cells that could have shown the failure and did not. A clash has no probes: any lock contradicts it."""
+    ids = {probe.probe for probe in probes}
+
+    def could_show(result: CellResult) -> bool:
+        if not ids:
+            return result.status == "conflict" or bool(result.results)
+        return any(each.probe in ids and each.status not in ("unknown", "untestable") for each in result.results)
+
+    return as_bits(number for number, result in enumerate(results) if number not in shown and could_show(result))

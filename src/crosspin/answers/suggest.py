@@ -1,0 +1,101 @@
+"""Finds the nearest measured environment that works: fewest packages changed, then smallest steps."""
+
+import bisect
+import functools
+from collections.abc import Collection, Mapping, Sequence
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from crosspin.answers.pins import pins_of, pip_command
+from crosspin.answers.versions import grid_axes, minor, parsed, same, version_in
+from crosspin.matrix.model import PYTHON
+from crosspin.results.model import CellResult
+
+Wanted = Mapping[str, str | SpecifierSet]  # an exact version, or a range
+_PATCH_STEP = 0.1
+
+
+def install_command(result: CellResult) -> str:
+    return pip_command(pins_of(result))
+
+
+def recommended(results: Sequence[CellResult]) -> CellResult | None:
+    """The newest working set. It may need a workaround: see its `rescued_by`."""
+    return next(iter(_working_best_first(results)), None)
+
+
+def nearest_working(result: CellResult, results: Sequence[CellResult]) -> CellResult | None:
+    """A working cell is its own nearest. To ask about many cells, make one `Suggester` and call its `for_cell`."""
+    return Suggester(results).for_cell(result)
+
+
+def _working_best_first(results: Sequence[CellResult]) -> list[CellResult]:
+    axes = sorted(grid_axes(results), key=lambda package: package == PYTHON)
+
+    def merit(result: CellResult) -> tuple[bool, list[Version], bool, int]:
+        is_released = not any(parsed(version).is_prerelease for version in result.axes.values())
+        return is_released, [parsed(result.axes[each]) for each in axes], result.status == "pass", -len(result.axes)
+
+    return sorted((result for result in results if result.works), key=merit, reverse=True)
+
+
+def fits(version: str, wanted: str | SpecifierSet) -> bool:
+    return same(version, wanted) if isinstance(wanted, str) else wanted.contains(parsed(version), prereleases=True)
+
+
+class Suggester:
+    """A set of working cells is an integer with one bit for each, so that a search looks at few of them."""
+
+    def __init__(self, results: Sequence[CellResult]) -> None:
+        self._results = results
+        self._working = _working_best_first(results)
+        self._by_version = functools.cache(self._index)
+        self._minors = functools.cache(self._measured_minors)
+
+    def for_cell(self, result: CellResult) -> CellResult | None:
+        return result if result.works else self.nearest({**pins_of(result), PYTHON: result.python})
+
+    def nearest(self, wanted: Wanted, keep: Collection[str] = (), *, unpatched: bool = False) -> CellResult | None:
+        """Packages in `keep` must stay as wanted. With `unpatched`, cells that need a workaround are left out."""
+        allowed = (1 << len(self._working)) - 1
+        if unpatched:
+            allowed = sum(1 << number for number, each in enumerate(self._working) if each.status == "pass")
+        by_changes = [allowed]  # the cells that change at most so many of the packages seen so far
+        for package, version in wanted.items():
+            versions = self._by_version(package).items()
+            stays = sum(cells for held, cells in versions if held is None or fits(held, version))
+            allowed &= stays if package in keep else allowed
+            by_changes = [
+                now & stays | fewer for now, fewer in zip([*by_changes, allowed], [0, *by_changes], strict=True)
+            ]
+        cells = next((each & allowed for each in by_changes if each & allowed), 0)
+        candidates = [self._working[number] for number, bit in enumerate(bin(cells)[:1:-1]) if bit == "1"]
+        return min(candidates, key=lambda each: self._cost(each, wanted), default=None)
+
+    def _cost(self, result: CellResult, wanted: Wanted) -> tuple[float, bool]:
+        steps = sum(self.steps(package, version_in(result, package), version) for package, version in wanted.items())
+        return round(steps, 3), result.status != "pass"
+
+    def steps(self, package: str, held: str | None, wanted: str | SpecifierSet) -> float:
+        """How many measured minors lie between the two, so that 4.57 is one step from 5.0."""
+        if held is None or fits(held, wanted):
+            return 0
+        if not isinstance(wanted, str):
+            ends = [part.version.removesuffix(".*") for part in wanted if part.operator != "==="]
+            return min((self.steps(package, held, end) for end in ends), default=1) or _PATCH_STEP
+        if minor(held) == minor(wanted):
+            return _PATCH_STEP
+        low, high = sorted((minor(held), minor(wanted)))
+        minors = self._minors(package)
+        return 1 + bisect.bisect_left(minors, high) - bisect.bisect_right(minors, low)
+
+    def _index(self, package: str) -> dict[str | None, int]:
+        index: dict[str | None, int] = {}
+        for number, result in enumerate(self._working):
+            version = version_in(result, package)
+            index[version] = index.get(version, 0) | 1 << number
+        return index
+
+    def _measured_minors(self, package: str) -> list[tuple[int, ...]]:
+        return sorted({minor(version) for each in self._results if (version := version_in(each, package))})

@@ -1,0 +1,41 @@
+"""Versions as answers compare them."""
+
+import functools
+from collections.abc import Iterable, Sequence
+
+from packaging.version import Version
+
+from crosspin.matrix.model import PYTHON
+from crosspin.results.model import CellResult
+
+parsed = functools.cache(Version)
+
+
+@functools.cache
+def minor(version: str) -> tuple[int, ...]:
+    """The release series. Each 0.0.x is as different as a minor."""
+    release = (*parsed(version).release, 0, 0)
+    return release[:3] if release[:2] == (0, 0) else release[:2]
+
+
+def same(one: str, other: str) -> bool:
+    return parsed(one) == parsed(other)
+
+
+def ordered(versions: Iterable[str]) -> list[str]:
+    return sorted(set(versions), key=parsed)
+
+
+def version_in(result: CellResult, package: str) -> str | None:
+    """Without a local label: torch 2.7.1+cpu is torch 2.7.1."""
+    version = result.python if package == PYTHON else result.versions.get(package)
+    return version.partition("+")[0] if version else None
+
+
+def grid_axes(results: Sequence[CellResult]) -> list[str]:
+    """The packages that every one of these cells chooses a version of."""
+    return [package for package in results[0].axes if all(package in each.axes for each in results)] if results else []
+
+
+def listing(versions: Iterable[tuple[str, str]]) -> str:
+    return ", ".join(f"{package} {version}" for package, version in versions)
