@@ -1,0 +1,1 @@
+"""A search for finite weights that coremltools' quantizers make non-finite."""
