@@ -47,7 +47,7 @@ def relock(project: Project, matrix: Matrix, *, everything: bool = False, also: 
         if stored and not changes.affect(cell.request, stored):
             resolutions[cell.name] = stored
     stale = [cell for cell in cells if cell.name not in resolutions]
-    executor = ThreadPoolExecutor(cores() + 1)
+    executor = ThreadPoolExecutor(4 * cores())  # uv mostly waits for the index
     try:
         with progress(len(stale), every=100) as advance:
             for cell, resolution in zip(stale, executor.map(functools.partial(_resolve, project), stale), strict=True):

@@ -82,9 +82,11 @@ class CellResult(msgspec.Struct, frozen=True, kw_only=True):
     chain: tuple[str, ...] = ()
     clash: Clash | None = None
     versions: dict[str, str] = {}  # the whole lock; without a lock, the exact pins
+    bounds: dict[str, tuple[str, ...]] = {}  # by package, the requirements that it declares
     results: tuple[ProbeResult, ...] = ()
     forced_runs: tuple[ForcedRun, ...] = ()
     partial: bool = False  # pytest arguments left tests out
+    flaky: str = ""  # the other outcome, if two runs of this lock disagreed
 
     @property
     def works(self) -> bool:

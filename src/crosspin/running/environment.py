@@ -28,8 +28,11 @@ class Environment:
         self.folder = folder
         self.python = folder / "bin" / "python"
 
+    def site_packages(self, python: str) -> Path:
+        return self.folder / "lib" / f"python{python}" / "site-packages"
+
     def has_python(self, python: str) -> bool:
-        return self.python.exists() and (self.folder / "lib" / f"python{python}").is_dir()
+        return self.python.exists() and self.site_packages(python).is_dir()
 
     def create(self, python: str) -> None:
         self.remove()

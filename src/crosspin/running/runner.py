@@ -19,6 +19,7 @@ from crosspin.requirements import by_package, exact_versions
 from crosspin.results.model import CellResult, ForcedRun
 from crosspin.results.verdict import deciding_result, judge
 from crosspin.running.advice import blame_defaults, refuse_missing_release
+from crosspin.running.bounds import declared_bounds
 from crosspin.running.environment import Environment
 from crosspin.running.forcing import forced_pins
 from crosspin.running.launcher import Launcher
@@ -106,6 +107,7 @@ class Runner:
         result = replace(result, versions=resolution.versions)
         try:
             environment = self._install(cell, resolution)
+            bounds = declared_bounds(environment.site_packages(request.python), cell.axes, request.python)
             folders = [self._work, environment.folder, *([cell.root] if cell.root else [])]
             session = Session(cell, self._launcher, folders, self._options.session)
             results = session.run()
@@ -124,6 +126,7 @@ class Runner:
             reason=verdict.reason
             + (blame_defaults(cell, [culprit.error or "", culprit.origin]) if culprit and is_exception else ""),
             rescued_by=verdict.rescued_by,
+            bounds=bounds,
             results=results,
             notes=tuple(
                 f"{each.probe} (advisory) is {each.status}"
