@@ -4,8 +4,10 @@ import contextlib
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import platformdirs
 from filelock import FileLock, Timeout
@@ -39,6 +41,33 @@ def remove_abandoned_work() -> None:
         for folder in cache_folder("work").glob("w*"):
             with contextlib.suppress(Timeout, FileNotFoundError), FileLock(folder / "in-use", timeout=0):
                 shutil.rmtree(folder, ignore_errors=True)
+
+
+class Usage(NamedTuple):
+    files: int
+    bytes: int
+
+
+def usage(part: str) -> Usage:
+    sizes = [status.st_size for _, status in _files(part)]
+    return Usage(len(sizes), sum(sizes))
+
+
+def prune(min_age_seconds: float) -> int:
+    """Returns how many files went. A run under way recomputes what it misses, and keeps its work folder."""
+    remove_abandoned_work()
+    before = time.time() - min_age_seconds
+    old = [path for part in PARTS if part != "work" for path, status in _files(part) if status.st_mtime <= before]
+    for path in old:
+        path.unlink(missing_ok=True)
+    return len(old)
+
+
+def _files(part: str) -> Iterator[tuple[Path, os.stat_result]]:
+    for folder, _, names in os.walk(cache_folder(part)):
+        for path in (Path(folder, name) for name in names if not name.startswith(".")):
+            with contextlib.suppress(FileNotFoundError):
+                yield path, path.lstat()
 
 
 def _registry_lock() -> FileLock:

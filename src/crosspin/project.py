@@ -1,9 +1,10 @@
 """A folder with `matrix/` in it: its matrices, their locks and their results."""
 
+import contextlib
 import difflib
 import functools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -15,19 +16,29 @@ from crosspin.locking.index import Index, Releases
 from crosspin.locking.lockfile import LockFile
 from crosspin.locking.model import Resolution
 from crosspin.matrix import names, probes
-from crosspin.matrix.catalogue import builtin_probes, normalize_id
-from crosspin.matrix.cells import Cell, matrix_cell
-from crosspin.matrix.expansion import Expansion
+from crosspin.matrix.catalogue import MAIN_JOB, builtin_probes, normalize_id
+from crosspin.matrix.cells import Cell, built_from_source, matrix_cell
+from crosspin.matrix.expansion import Expansion, NoSuchRelease
 from crosspin.matrix.load import load_matrix
-from crosspin.matrix.model import PYTHON, Matrix
+from crosspin.matrix.model import PYTHON, Matrix, ProbeEntry
 from crosspin.matrix.own_project import build_own_wheel
 from crosspin.matrix.pinned import pinned_cell
 from crosspin.results.model import CellResult
-from crosspin.results.store import Store
+from crosspin.results.store import Store, natural_order
 
 
 def find_root(start: Path) -> Path | None:
     return next((folder for folder in (start, *start.parents) if any((folder / "matrix").glob("*.toml"))), None)
+
+
+def cell_from_pins(pins: Sequence[str], probe_ids: Sequence[str]) -> Cell:
+    """It needs a project only for that project's own probes. With no ids, it runs the main job and its workarounds."""
+    root = find_root(Path.cwd())
+    if root and any(normalize_id(id).partition("+")[0] not in builtin_probes() for id in probe_ids):
+        return Project(root).pinned_cell(pins, probe_ids)
+    if probe_ids:
+        return pinned_cell(pins, probes.choose(probe_ids, (), Path.cwd()))
+    return pinned_cell(pins, [spec for id in MAIN_JOB for spec in probes.with_workarounds(ProbeEntry(id), Path.cwd())])
 
 
 class Project:
@@ -37,6 +48,7 @@ class Project:
         self.matrices = {path.stem: load_matrix(path) for path in sorted((root / "matrix").glob("*.toml"))}
         self.index = Index()
         self.store = Store(root / "reports", self.platform)
+        self.shards_folder = root / "reports" / "latest" / "shards"
         self._fallback_store = Store(root / "reports", platforms.BASELINE)
         self._expansions = {
             name: Expansion(matrix, functools.partial(self._releases, matrix)) for name, matrix in self.matrices.items()
@@ -114,6 +126,15 @@ class Project:
         expansion = self.expansion(matrix)
         return [self.make_cell(matrix, name, expansion.versions(name), probe_ids) for name in expansion.names()]
 
+    def known_cells(self, matrix: Matrix, expansion: Expansion | None = None, also: Iterable[str] = ()) -> list[Cell]:
+        """The declared cells, then those of `also` and those with an accepted result, such as a search's."""
+        expansion = expansion or self.expansion(matrix)
+        cells = {name: self.make_cell(matrix, name, expansion.versions(name)) for name in expansion.names()}
+        for name in sorted({*self.store.accepted(matrix.name), *also} - cells.keys(), key=natural_order):
+            with contextlib.suppress(ValueError, NoSuchRelease):  # the matrix no longer has this cell
+                cells[name] = self.make_cell(matrix, name, expansion.versions(name))
+        return list(cells.values())
+
     def make_cell(self, matrix: Matrix, name: str, axes: dict[str, str], probe_ids: Sequence[str] = ()) -> Cell:
         file = matrix.file
         wheel = self._build(self.root / file.project, file.extras) if file.project else None
@@ -140,7 +161,8 @@ class Project:
         ]
         cell = pinned_cell(pins, chosen)
         wheel = self._build(self.root / file.project, file.extras) if file.project else None
-        request = replace(cell.request, declared=wheel.requires if wheel else (), from_source=file.from_source)
+        from_source = (*cell.request.from_source, *built_from_source(file.from_source, cell.axes))
+        request = replace(cell.request, declared=wheel.requires if wheel else (), from_source=from_source)
         return replace(cell, request=request, root=self.root, own_wheel=wheel)
 
     def refuse_shared_names(self, cells: Sequence[Cell]) -> None:
@@ -157,7 +179,7 @@ class Project:
             raise BadInput(f"{missing[0]} has no latest result; run it first")
         return [result for result in found.values() if result and result.matrix in wanted]
 
-    def baseline(self, result: CellResult) -> CellResult | None:
+    def baseline(self, result: Cell | CellResult) -> CellResult | None:
         """The accepted result. A platform that has none for the cell is compared with Linux."""
         if not result.matrix:
             return None

@@ -1,7 +1,6 @@
 """Writes a matrix's lock file."""
 
 import functools
-from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -13,7 +12,7 @@ from crosspin.locking.model import Resolution, Unresolved
 from crosspin.locking.resolver import resolve
 from crosspin.locking.staleness import Changes
 from crosspin.matrix.cells import Cell
-from crosspin.matrix.expansion import Expansion, NoSuchRelease
+from crosspin.matrix.expansion import Expansion
 from crosspin.matrix.model import PYTHON, Matrix
 from crosspin.project import Project
 from crosspin.running.advice import refuse_missing_release
@@ -27,19 +26,15 @@ class Relocked:
     resolved: int  # how many uv was asked about
 
 
-def relock(project: Project, matrix: Matrix, *, everything: bool = False, also: Iterable[str] = ()) -> Relocked:
-    """Lock the declared cells, those with an accepted result, and `also`. An outage leaves the file as it was."""
+def relock(project: Project, matrix: Matrix, *, everything: bool = False) -> Relocked:
+    """Lock the declared cells, and all that have a result. An outage leaves the file as it was."""
     cutoff, old = matrix.file.cutoff, project.locks(matrix)
     packages = [axis.package for axis in matrix.file.axes if axis.package != PYTHON]
     new = LockFile(cutoff, {package: project.index.releases(package, cutoff) for package in packages})
-    expansion = Expansion(matrix, new.releases.__getitem__)
-    cells = [project.make_cell(matrix, name, expansion.versions(name)) for name in expansion.names()]
-    for name in sorted({*project.store.accepted(matrix.name), *also} - {cell.name for cell in cells}):
-        try:
-            cells.append(project.make_cell(matrix, name, expansion.versions(name)))
-        except (ValueError, NoSuchRelease):
-            continue  # the matrix no longer has this cell
+    latest = [result.name for result in project.store.all_latest() if result.matrix == matrix.name]
+    cells = project.known_cells(matrix, Expansion(matrix, new.releases.__getitem__), latest)
 
+    project.index.prefetch(() if everything else old.packages)
     changes = Changes(project.index, old.cutoff, cutoff)
     resolutions = {}
     for cell in [] if everything else cells:

@@ -19,14 +19,13 @@ def execute(args: argparse.Namespace) -> int:
     latest = project.latest_results(args.matrix, args.cells)
     if not latest:
         raise BadInput("there is no latest result to accept; run some cells first")
-    unknown = [result.name for result in latest if result.has_unknown]
-    real = [result for result in latest if not result.has_unknown]
-    for matrix in dict.fromkeys(result.matrix for result in real):
-        project.store.accept(matrix, [result for result in real if result.matrix == matrix])
+    unknown = [result.name for result in latest if not result.is_settled]
+    real = [result for result in latest if result.is_settled]
+    project.store.accept(real)
     if args.json:
         print_json(accepted=[result.name for result in real], unknown=unknown)
     else:
         say(f"Accepted {count(len(real), 'result')}. `crosspin report` rewrites the tables.")
         if unknown:
-            say(f"Left out, because something was unknown: {', '.join(unknown)}")
+            say(f"Left out, as unknown or flaky: {', '.join(unknown)}")
     return Unavailable.exit_status if unknown else 0

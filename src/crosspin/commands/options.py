@@ -23,6 +23,14 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_machines(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--shard", metavar="I/N", help="run only this share of the cells, and write a file for `crosspin merge`")
+    add("--scheduler", metavar="ADDRESS", help="run the cells on this Dask scheduler's workers")
+    add("--prune", action="store_true", help="keep no downloads, so that one torch goes before the next comes")
+    add_workers(parser)
+
+
 def positive(text: str) -> int:
     if int(text) < 1:
         raise ValueError(text)

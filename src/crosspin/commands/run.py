@@ -1,29 +1,26 @@
 import argparse
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from crosspin.commands import options
+from crosspin.commands.machines import choose_pool, deliver_shard, own_share
 from crosspin.errors import BadInput
 from crosspin.locking.index import Index
-from crosspin.matrix import probes
-from crosspin.matrix.catalogue import builtin_probes, normalize_id
 from crosspin.matrix.cells import Cell
-from crosspin.matrix.model import ProbeEntry
-from crosspin.matrix.pinned import checked_requirements, pinned_cell
-from crosspin.project import Project, find_root
+from crosspin.matrix.pinned import checked_requirements
+from crosspin.project import Project, cell_from_pins
 from crosspin.results import display
 from crosspin.results.compare import exit_status, narrowed_to
 from crosspin.results.model import CellResult
 from crosspin.running import variations
-from crosspin.running.campaign import Journal, expected_seconds, run_cells
-from crosspin.running.pool import LocalPool
+from crosspin.running.campaign import Journal, run_cells
 from crosspin.running.runner import RunOptions
-from crosspin.running.search import search_older_releases
+from crosspin.running.search import with_older_releases
 from crosspin.running.session import SessionOptions
-from crosspin.running.shards import parse_shard, take_shard
 from crosspin.terminal import print_json, say
 
 MAX_DETAILED_CELLS = 8
-MAIN_JOB = ("sd-pipeline", "coreml-clip", "coreml-unet", "coreml-vae", "coreml-safety-checker")  # for a bare --pin
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,9 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--no-reuse", action="store_true", help="run everything afresh: no stored step, warm process or resuming")
     add("--no-forced", action="store_true", help="do not run the two sides of a named cell's clash")
     add("--no-search", action="store_true", help="do not look for an older release that mends an error")
-    add("--prune", action="store_true", help="keep no downloads, so that one torch goes before the next comes")
-    add("--shard", metavar="I/N", help="run only this share of the cells")
-    options.add_workers(parser)
+    options.add_machines(parser)
     add("-v", "--verbose", action="store_true", help="show the probes' own output")
     add("--venv", type=Path, help=argparse.SUPPRESS)  # the tox plugin's
     options.add_json(parser)
@@ -52,11 +47,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     if args.pin and (args.cells or args.matrix):
         raise BadInput("--pin makes a cell of its own; give it or cell names, not both")
+    if args.pin and args.shard:
+        raise BadInput("--pin makes one cell, so there is nothing to shard")
     if args.inputs and not args.model:
         raise BadInput("--inputs goes with --model")
     project = None if args.pin else Project.find()
     index = project.index if project else Index()
-    cells = [_vary(cell, args, index) for cell in (_project_cells(project, args) if project else [_pinned(args)])]
+    asked = _project_cells(project, args) if project else [cell_from_pins(args.pin, args.probe)]
+    cells = [_vary(cell, args, index) for cell in asked]
     is_whole_matrix = not (args.cells or args.pin)
     run_options = RunOptions(
         session=SessionOptions(not args.no_reuse, args.pytest_arguments, args.verbose),
@@ -64,12 +62,12 @@ def execute(args: argparse.Namespace) -> int:
         keep_downloads=not args.prune,
         venv=args.venv,
     )
-    pool = LocalPool(run_options, index, args.workers or int(args.prune))
-    if project and len(cells) > 1 and not args.pytest_arguments:
+    pool = choose_pool(args, run_options, index)
+    if project and (is_whole_matrix or len(cells) > 1) and not args.pytest_arguments:
         journal = Journal(project, [[cell.name for cell in cells], args.no_reuse, run_options.force_clashes])
         results = run_cells(project, cells, pool, journal.earlier)
         if is_whole_matrix and not args.no_search and all(cell.as_declared for cell in cells):
-            results += search_older_releases(
+            results = with_older_releases(
                 project, results, lambda more: run_cells(project, more, pool, journal.earlier)
             )
         journal.finish()
@@ -77,8 +75,10 @@ def execute(args: argparse.Namespace) -> int:
         results = run_cells(project, cells, pool)
 
     pairs = [(_baseline(project, result, narrowed=bool(args.probe) or result.partial), result) for result in results]
+    is_declared = all(cell.as_declared for cell in cells) and not any(result.partial for result in results)
+    bundle = deliver_shard(args, project if is_declared else None, results)
     if args.json:
-        print_json(cells=results, shard=args.shard)
+        print_json(**asdict(bundle))
     else:
         _print(pairs)
     return exit_status(pairs, strict=args.strict)
@@ -94,23 +94,7 @@ def _project_cells(project: Project, args: argparse.Namespace) -> list[Cell]:
         project.refuse_shared_names(cells)
     if not cells:
         raise BadInput("the matrix has no cells, so nothing would be tested")
-    return (
-        take_shard(cells, parse_shard(args.shard), lambda cell: expected_seconds(project, cell))
-        if args.shard
-        else cells
-    )
-
-
-def _pinned(args: argparse.Namespace) -> Cell:
-    root = find_root(Path.cwd())
-    own_ids = [id for id in map(normalize_id, args.probe) if id.partition("+")[0] not in builtin_probes()]
-    if root and own_ids:
-        return Project(root).pinned_cell(args.pin, args.probe)
-    if args.probe:
-        return pinned_cell(args.pin, probes.choose(args.probe, (), Path.cwd()))
-    return pinned_cell(
-        args.pin, [spec for id in MAIN_JOB for spec in probes.with_workarounds(ProbeEntry(id), Path.cwd())]
-    )
+    return own_share(args, project, cells)
 
 
 def _vary(cell: Cell, args: argparse.Namespace, index: Index) -> Cell:

@@ -4,6 +4,8 @@ import os
 import sys
 import threading
 from collections import defaultdict
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from packaging.version import InvalidVersion, Version
@@ -13,6 +15,7 @@ from crosspin.errors import Unavailable
 from crosspin.locking.uv import uv
 
 Releases = dict[str, str]  # version to the instant of its first upload, oldest version first
+_CONNECTIONS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +24,7 @@ class Upload:
     time: str
     sha256: str
     yanked: bool
+    is_wheel: bool
 
 
 class Index:
@@ -37,6 +41,12 @@ class Index:
                 self._urls = self._urls or _index_urls()
                 self._uploads[package] = _read(package, self._urls)
             return self._uploads[package]
+
+    def prefetch(self, packages: Iterable[str]) -> None:
+        """Read many packages side by side. Whoever asks for one that failed meets the failure again."""
+        with ThreadPoolExecutor(_CONNECTIONS) as executor:
+            for package in packages:
+                executor.submit(self.uploads, package)
 
     def releases(self, package: str, cutoff: str, *, prereleases: bool = False) -> Releases:
         first: dict[Version, str] = {}
@@ -74,9 +84,8 @@ def _read(package: str, urls: list[str]) -> list[Upload]:
             except InvalidVersion:
                 continue
             if file.upload_time:
-                uploads.append(
-                    Upload(version, instant(file.upload_time), file.digests.get("sha256", ""), file.is_yanked)
-                )
+                sha256, is_wheel = file.digests.get("sha256", ""), file.package_type == "wheel"
+                uploads.append(Upload(version, instant(file.upload_time), sha256, file.is_yanked, is_wheel))
         if uploads:
             return uploads
     raise Unavailable(f"the index has no dated release of {package}: it is down or empty, or the name is misspelt")

@@ -65,6 +65,10 @@ class LockFile:
             hashes={package: self._hashes[pin, cell.python] for pin, (package, _, _) in pins.items()},
         )
 
+    @property
+    def packages(self) -> set[str]:
+        return {pin.partition("==")[0] for pin, _ in self._hashes}
+
     @classmethod
     def read(cls, path: Path) -> "LockFile":
         locks = cls()

@@ -1,6 +1,7 @@
 """Calls uv, with the index and cache settings that the user gave it."""
 
 import os
+import re
 import subprocess
 from collections.abc import Mapping, Sequence
 
@@ -26,6 +27,7 @@ _IGNORED_SETTINGS = (
     "UV_TORCH_BACKEND",
     "VIRTUAL_ENV",
 )
+_SEEN_BY_BUILDS = re.compile(r"PATH|HOME|TMPDIR|LANG|NETRC|(XDG|SSL_CERT|UV(?!_PUBLISH))_\w+|\w+_PROXY", re.IGNORECASE)
 
 
 class UvFailed(Unavailable):
@@ -37,6 +39,8 @@ class UvFailed(Unavailable):
 
 def uv(*arguments: str, stdin: str = "", settings: Mapping[str, str] | None = None) -> str:
     environment = {name: value for name, value in os.environ.items() if name not in _IGNORED_SETTINGS}
+    if any(each.startswith("--no-binary=") for each in arguments):  # a build runs the release's own code
+        environment = {name: value for name, value in environment.items() if _SEEN_BY_BUILDS.fullmatch(name)}
     environment |= {"UV_NO_WRAP": "1", "MACOSX_DEPLOYMENT_TARGET": "14.0", **(settings or {})}
     try:
         done = subprocess.run(

@@ -13,6 +13,7 @@ from crosspin.files import digest
 from crosspin.matrix.model import Adjustment
 
 CELL_SIDE = Path(__file__).parent.parent / "cell"
+MAIN_JOB = ("sd-pipeline", "coreml-clip", "coreml-unet", "coreml-vae", "coreml-safety-checker")
 
 
 class BuiltinProbe(msgspec.Struct, frozen=True, kw_only=True):
@@ -65,6 +66,11 @@ def source_hash(module: str) -> str:
             sources[name] = path.read_text(encoding="utf-8")
             pending += _imported_files(sources[name])
     return digest(sources)
+
+
+@functools.cache
+def cell_side_hash() -> str:
+    return digest([path.read_text(encoding="utf-8") for path in sorted(CELL_SIDE.rglob("*.py"))])
 
 
 def _literals(path: Path) -> dict[str, Any]:

@@ -53,7 +53,7 @@ def matrix_cell(
         pins=tuple(pins.values()),
         toolchain=tuple(pin for package, pin in sorted(needed.items()) if package not in pins),
         declared=own_wheel.requires if own_wheel else (),
-        from_source=file.from_source,
+        from_source=built_from_source(file.from_source, versions),
         torch_backend=file.torch_backend,
     )
     return Cell(
@@ -71,6 +71,15 @@ def matrix_cell(
     )
 
 
+def built_from_source(allowed: Iterable[str], versions: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(package_of(each) for each in allowed if not specifier_of(each) or _holds(each, versions))
+
+
+def _holds(requirement: str, versions: Mapping[str, str]) -> bool:
+    version = versions.get(package_of(requirement))
+    return version is not None and specifier_of(requirement).contains(version, prereleases=True)
+
+
 def needs_of(probes: Iterable[ProbeSpec]) -> dict[str, str]:
     return by_package(sorted({need for probe in probes for need in probe.needs}))
 
@@ -78,8 +87,7 @@ def needs_of(probes: Iterable[ProbeSpec]) -> dict[str, str]:
 def adjusted(adjustments: Iterable[Adjustment], versions: Mapping[str, str]) -> dict[str, str]:
     pins: dict[str, str] = {}
     for adjustment in adjustments:
-        version = versions.get(package_of(adjustment.when))
-        if version and specifier_of(adjustment.when).contains(version, prereleases=True):
+        if _holds(adjustment.when, versions):
             pins |= by_package(adjustment.pins)
     return pins
 

@@ -130,7 +130,7 @@ def _checked(file: MatrixFile, root: Path) -> MatrixFile:
         python=_at("python", _python, file.python),
         factor=_at("factor", _matching(r"([a-z][a-z0-9]*)?", "one word of letters and digits"), file.factor),
         toolchain=_each("toolchain", file.toolchain, normalize),
-        from_source=_each("from-source", file.from_source, _package),
+        from_source=_each("from-source", file.from_source, normalize),
         extras=_each("extras", file.extras, _package),
         axes=tuple(_axis(f"axes[{number}]", axis) for number, axis in enumerate(file.axes)),
         adjust=tuple(

@@ -1,12 +1,15 @@
 """A cell made of `--pin`s: the pins, what the probes need, and nothing else."""
 
+import contextlib
 import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
+from packaging.version import InvalidVersion, Version
 
 from crosspin.cutoffs import now
-from crosspin.errors import BadInput
+from crosspin.errors import BadInput, Unavailable
+from crosspin.locking.index import Index
 from crosspin.locking.model import Lock, Request
 from crosspin.locking.resolver import compile_requirements
 from crosspin.matrix.cells import Cell, adjusted, needs_of
@@ -30,6 +33,7 @@ def pinned_cell(texts: Sequence[str], probes: Sequence[ProbeSpec]) -> Cell:
     given = checked_requirements(texts, "--pin")
     pins = tuple(pin for pin in given if package_of(pin) != PYTHON)
     request = Request(python=PREFERRED_PYTHON, platform=current_platform(), cutoff=now(), pins=pins)
+    request = replace(request, from_source=_without_wheels(pins))
     python, versions = _choose_python(request, by_package(given).get(PYTHON))
 
     defaults = by_package(pin for probe in reversed(probes) for pin in probe.toolchain)
@@ -54,6 +58,17 @@ def pinned_cell(texts: Sequence[str], probes: Sequence[ProbeSpec]) -> Cell:
         held=held,
         defaults=tuple(pin for pin in defaults.values() if specifier_of(pin)),
     )
+
+
+def _without_wheels(pins: Sequence[str]) -> tuple[str, ...]:
+    """A release that was pinned exactly, and has no wheel for any platform, can only be meant to be built."""
+    index, packages = Index(), []
+    for package, version in exact_versions(pins).items():
+        with contextlib.suppress(Unavailable, InvalidVersion):  # resolving says what is wrong
+            files = [upload for upload in index.uploads(package) if upload.version == Version(version)]
+            if files and not any(upload.is_wheel for upload in files):
+                packages.append(package)
+    return tuple(packages)
 
 
 def _choose_python(request: Request, asked: str | None) -> tuple[str, dict[str, str]]:

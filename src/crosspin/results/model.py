@@ -93,6 +93,10 @@ class CellResult(msgspec.Struct, frozen=True, kw_only=True):
         return self.status == "pass" or bool(self.rescued_by)
 
     @property
+    def is_settled(self) -> bool:
+        return not self.has_unknown and not self.flaky
+
+    @property
     def has_unknown(self) -> bool:
         runs: list[CellResult | ForcedRun] = [self, *self.forced_runs]
         return any(each.status == "unknown" for run in runs for each in (run, *run.results))

@@ -6,7 +6,7 @@ Most cells share their probes' outcomes with hundreds of others, so there each o
 
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -84,17 +84,21 @@ class Store:
             self._accepted[matrix] = read_results(self.accepted_folder / f"{matrix}.jsonl")
         return self._accepted[matrix]
 
-    def accept(self, matrix: str, results: Iterable[CellResult]) -> None:
-        path = self.accepted_folder / f"{matrix}.jsonl"
+    def accept(self, results: Sequence[CellResult]) -> None:
         with self._lock():
-            merged = read_results(path)
-            for result in results:
-                old = merged.get(result.name)
-                # A run of the whole matrix forces nothing, which does not undo what forcing showed.
-                keeps_forced = old and old.lock == result.lock and not result.forced_runs
-                merged[result.name] = replace(result, forced_runs=old.forced_runs) if old and keeps_forced else result
-            write_results(path, merged.values())
-        self._accepted[matrix] = merged
+            self._accepted.clear()  # another run may have accepted since
+            self.assume(results)
+            for matrix in {result.matrix for result in results}:
+                write_results(self.accepted_folder / f"{matrix}.jsonl", self.accepted(matrix).values())
+
+    def assume(self, results: Iterable[CellResult]) -> None:
+        """Answer as if these were accepted, and write nothing."""
+        for result in results:
+            accepted = self.accepted(result.matrix)
+            old = accepted.get(result.name)
+            # A run of the whole matrix forces nothing, which does not undo what forcing showed.
+            keeps_forced = old and old.lock == result.lock and not result.forced_runs
+            accepted[result.name] = replace(result, forced_runs=old.forced_runs) if old and keeps_forced else result
 
     def save(self, result: CellResult) -> None:
         with self._lock():

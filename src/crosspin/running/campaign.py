@@ -18,13 +18,22 @@ _DEFAULT_SECONDS = 5
 
 def still_holds(project: Project, cell: Cell, result: CellResult | None) -> bool:
     """Whether `result` came from the lock and the probes that the cell has now."""
-    if result is None or result.has_unknown:
+    if result is None or not result.is_settled:
         return False
     if result.results and [(r.probe, r.source, r.decides) for r in result.results] != [
         (spec.id, spec.source, spec.decides) for spec in cell.probes
     ]:
         return False
     return result.lock == lock_hash(cell.request, project.stored_lock(cell) or resolve(cell.request))
+
+
+def current_result(project: Project, cell: Cell) -> CellResult | None:
+    """The latest result, or else the accepted one, if it still holds."""
+    latest = project.store.latest(cell.name)
+    if still_holds(project, cell, latest):
+        return latest
+    accepted = project.store.accepted(cell.matrix).get(cell.name)
+    return accepted if not (latest and latest.flaky) and still_holds(project, cell, accepted) else None
 
 
 def expected_seconds(project: Project, cell: Cell) -> float:
@@ -37,18 +46,28 @@ def run_cells(
     cells: Sequence[Cell],
     pool: Pool,
     earlier: Callable[[Cell], CellResult | None] = lambda cell: None,
+    *,
+    store: bool = True,
+    confirm: bool = False,
 ) -> list[CellResult]:
-    """The results in the cells' order, without those that a deadline cut off. `earlier` may spare a cell its run."""
+    """The results in the cells' order, without those that a deadline cut off.
+
+    `earlier` may spare a cell its run. With `confirm`, a cell whose outcome is not the accepted one runs twice.
+    """
     results = {cell.name: result for cell in cells if (result := earlier(cell))}
     pending = {cell.name: cell for cell in cells if cell.name not in results}
-    jobs = [Job(cell, project.stored_lock(cell) if project else None) for cell in pending.values()]
+    jobs = [_job(project, cell, confirm=confirm) if project else Job(cell) for cell in pending.values()]
     with progress(len(jobs), already=len(results)) as advance, contextlib.closing(pool.run(jobs)) as arriving:
         for result in arriving:
-            if project and pending[result.name].as_declared and not result.partial:
+            if project and store and pending[result.name].as_declared and not result.partial:
                 project.store.save(result)
             results[result.name] = result
             advance(f"{result.name}: {result.status}")
     return [results[cell.name] for cell in cells if cell.name in results]
+
+
+def _job(project: Project, cell: Cell, *, confirm: bool) -> Job:
+    return Job(cell, project.stored_lock(cell), project.baseline(cell) if confirm else None)
 
 
 class Journal:

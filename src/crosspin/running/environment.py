@@ -1,5 +1,6 @@
 """A virtual environment that holds exactly one lock at a time."""
 
+import functools
 import shutil
 import subprocess
 import sys
@@ -59,9 +60,15 @@ class Environment:
             record.unlink()  # until the end: an interrupted installation may leave half a package
         else:
             options.append("--reinstall")
-        if not keep_downloads:
-            options.append("--no-cache")
-        uv("pip", "sync", "-", *options, stdin="\n".join(lines.values()), settings={"TMPDIR": str(self.folder)})
+        install = functools.partial(
+            uv, "pip", "sync", "-", *options, stdin="\n".join(lines.values()), settings={"TMPDIR": str(self.folder)}
+        )
+        try:  # the hashes fix the files, so where they are all in uv's cache the index has nothing to add
+            install("--offline" if keep_downloads else "--no-cache")
+        except UvFailed:
+            if not keep_downloads:
+                raise
+            install()
         if cell.own_wheel:
             uv("pip", "install", "--no-deps", "--no-cache", f"--python={self.python}", str(cell.own_wheel.path))
         record.write_text("\n".join(lines.values()), encoding="utf-8")

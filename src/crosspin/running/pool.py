@@ -5,21 +5,39 @@ import queue
 import threading
 import time
 from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import NamedTuple, Protocol
+
+from msgspec.structs import replace
 
 from crosspin.cache import remove_abandoned_work
 from crosspin.locking.index import Index
 from crosspin.locking.model import Resolution
 from crosspin.matrix.cells import Cell
-from crosspin.results.model import CellResult
+from crosspin.results.compare import changed_probes, compare, label
+from crosspin.results.model import STATUSES, CellResult
 from crosspin.running.launcher import kill_descendants
-from crosspin.running.runner import RunOptions, open_runner
+from crosspin.running.runner import Runner, RunOptions, open_runner
+from crosspin.running.steps import drop_step
 
 
 class Job(NamedTuple):
     cell: Cell
     resolution: Resolution | None = None
+    expected: CellResult | None = None  # another outcome than this must show twice
+
+
+def run_job_on(runner: Runner, job: Job) -> CellResult:
+    first = runner.run(job.cell, job.resolution)
+    if job.expected is None or first.has_unknown or not first.results or not compare(job.expected, first):
+        return first
+    for _, changed in changed_probes(job.expected, first):
+        drop_step(changed.step)  # or the second run would only read the first one's answer
+    second = runner.run(job.cell, job.resolution)
+    if second.has_unknown or not compare(first, second):
+        return second
+    kept, other = sorted((first, second), key=lambda result: STATUSES.index(result.status))
+    return replace(kept, flaky=f"{label(other)}{f' ({other.reason})' if other.reason else ''}")
 
 
 class Pool(Protocol):
@@ -43,7 +61,8 @@ class LocalPool:
 
     def run(self, jobs: Sequence[Job]) -> Generator[CellResult, None, None]:
         remove_abandoned_work()
-        backlog = _Backlog(jobs)
+        # Where time may run out, the given order counts for more than warm processes.
+        backlog = _Backlog(jobs, affinity if self._deadline == float("inf") else lambda cell: ())
         outbox: queue.Queue[CellResult | BaseException | None] = queue.Queue()
         count = min(self._workers, len(jobs))
         threads = [threading.Thread(target=self._work, args=(backlog, outbox), daemon=True) for _ in range(count)]
@@ -70,24 +89,25 @@ class LocalPool:
             with open_runner(self._options, self._index) as runner:
                 job = None
                 while time.monotonic() < self._deadline and (job := backlog.take(job)):
-                    outbox.put(runner.run(*job))
+                    outbox.put(run_job_on(runner, job))
         except BaseException as error:
             outbox.put(error)
         outbox.put(None)
 
 
 class _Backlog:
-    def __init__(self, jobs: Sequence[Job]) -> None:
+    def __init__(self, jobs: Sequence[Job], group_of: Callable[[Cell], tuple[str, ...]]) -> None:
+        self._group_of = group_of
         self._groups: dict[tuple[str, ...], deque[Job]] = {}
         for job in jobs:
-            self._groups.setdefault(affinity(job.cell), deque()).append(job)
+            self._groups.setdefault(group_of(job.cell), deque()).append(job)
         self._untouched = deque(self._groups)
         self._lock = threading.Lock()
 
     def take(self, previous: Job | None) -> Job | None:
         """The next of the same group, else the first of a new group, else any that is left."""
         with self._lock:
-            key = affinity(previous.cell) if previous else None
+            key = self._group_of(previous.cell) if previous else None
             if key not in self._groups:
                 key = self._untouched.popleft() if self._untouched else next(iter(self._groups), None)
             if key is None:

@@ -16,9 +16,9 @@ Run = Callable[[Sequence[Cell]], list[CellResult]]
 _Search = Generator[Cell, CellResult, names.Choice]
 
 
-def search_older_releases(project: Project, results: Sequence[CellResult], run: Run) -> list[CellResult]:
-    """Every cell tried on the way. One cell per symptom is bisected, and its boundary is the others' first guess."""
-    tried: list[CellResult] = []
+def with_older_releases(project: Project, results: Sequence[CellResult], run: Run) -> list[CellResult]:
+    """Adds every cell tried. One cell per symptom is bisected, and its boundary is the others' first guess."""
+    tried = {result.name: result for result in results}
     for matrix in project.matrices.values():
         for package in (axis.package for axis in matrix.file.axes if axis.search):
             groups: dict[str, list[CellResult]] = {}
@@ -34,7 +34,7 @@ def search_older_releases(project: Project, results: Sequence[CellResult], run: 
                 for result in group[1:]
             ]
             _drive(others, run, tried)
-    return tried
+    return list(tried.values())
 
 
 def _is_grid_cell(result: CellResult, matrix: Matrix) -> bool:
@@ -68,7 +68,7 @@ class _Axis:
         return self._project.cell(names.format_name(choices, self._matrix))
 
 
-def _drive(searches: Sequence[_Search], run: Run, tried: list[CellResult]) -> list[names.Choice | None]:
+def _drive(searches: Sequence[_Search], run: Run, tried: dict[str, CellResult]) -> list[names.Choice | None]:
     """Advance all searches a round at a time, so that their cells run side by side."""
     answers: list[names.Choice | None] = [None] * len(searches)
     replies: dict[int, CellResult | None] = dict.fromkeys(range(len(searches)))
@@ -79,7 +79,6 @@ def _drive(searches: Sequence[_Search], run: Run, tried: list[CellResult]) -> li
                 wanted[number] = searches[number].send(reply) if reply else next(searches[number])
             except StopIteration as end:
                 answers[number] = end.value
-        results = {result.name: result for result in run(list(wanted.values()))}
-        tried += results.values()
-        replies = {number: results[cell.name] for number, cell in wanted.items() if cell.name in results}
+        tried |= {result.name: result for result in run([cell for cell in wanted.values() if cell.name not in tried])}
+        replies = {number: tried[cell.name] for number, cell in wanted.items() if cell.name in tried}
     return answers
