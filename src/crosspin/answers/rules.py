@@ -1,6 +1,6 @@
 """Short statements that sum up a matrix's failures, and that none of its cells contradicts."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from crosspin.answers.causes import Cause, causes, describe_cause
@@ -34,7 +34,7 @@ def derive_rules(results: Sequence[CellResult], limit: int = MAX_RULES) -> list[
     return sorted(rules, key=lambda rule: (-rule.cells, rule.text))[:limit]
 
 
-def contradicting(results: Sequence[CellResult], shown: dict[int, list[ProbeResult]], probes: list[ProbeResult]) -> int:
+def contradicting(results: Sequence[CellResult], shown: Collection[int], probes: list[ProbeResult]) -> int:
     """The cells that could have shown the failure and did not. A clash has no probes: any lock contradicts it."""
     ids = {probe.probe for probe in probes}
 

@@ -1,0 +1,90 @@
+"""The cause of a matched failure, the versions that it affects, and the way out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from crosspin.answers.matching import Match
+from crosspin.answers.pins import pins_of
+from crosspin.answers.regions import Space, as_bits
+from crosspin.answers.rules import contradicting
+from crosspin.answers.suggest import Suggester
+from crosspin.answers.versions import minor, parsed
+from crosspin.results.model import CellResult, Status
+from crosspin.text import count
+
+_REGIONS = 4
+
+
+@dataclass(frozen=True)
+class Fix:
+    failing: str
+    cell: str
+    changes: list[str]
+    pins: dict[str, str]
+    workarounds: list[str]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    message: str
+    wording: str  # "measured", or "reported (where)"
+    status: Status
+    cause: list[str]
+    affected: list[str]
+    workarounds: list[str]  # with each, a probe that gave this error passed
+    fix: Fix | None
+
+
+def explain(match: Match, matrices: Mapping[str, Sequence[CellResult]], versions: Mapping[str, str]) -> Explanation:
+    """`versions` are those that the log mentions. The fix starts from the failing cell that is most like them."""
+    sizes = {name: len(results) for name, results in matrices.items()}
+
+    def likeness(cell: CellResult) -> tuple[object, ...]:
+        shared = sum(minor(cell.versions[each]) == minor(versions[each]) for each in versions if each in cell.versions)
+        return shared, sizes[cell.matrix], -len(cell.axes), bool(cell.rescued_by), [*map(parsed, cell.axes.values())]
+
+    example = max(match.cells, key=likeness)
+    shown = {id(each) for each in match.probes}
+    own = [each for each in example.results if id(each) in shown] or match.probes[:1]
+    findings = [finding for probe in own[:1] for finding in probe.findings[:1]]
+    cause = [f"{own[0].probe} fails at {own[0].stage}."] if own else [example.reason]
+    mends = [
+        other.workaround
+        for cell in match.cells
+        for other in cell.results
+        if other.workaround and other.status == "pass"
+        if any(id(each) in shown and each.probe == other.base for each in cell.results)
+    ]
+    return Explanation(
+        message=match.message if match.probes else example.reason,
+        wording=f"reported ({match.reported})" if match.reported else "measured",
+        status=own[0].status if own else "conflict",
+        cause=[*cause, *(line for each in findings for line in (each.describe(), each.advice) if line)],
+        affected=_affected(match, matrices),
+        workarounds=sorted(set(mends), key=mends.count, reverse=True),
+        fix=_fix(example, matrices[example.matrix]),
+    )
+
+
+def _affected(match: Match, matrices: Mapping[str, Sequence[CellResult]]) -> list[str]:
+    lines = []
+    probes = {id(each) for each in match.probes}
+    names = {cell.name for cell in match.cells if not probes or any(id(each) in probes for each in cell.results)}
+    for matrix in dict.fromkeys(cell.matrix for cell in match.cells):
+        results = matrices[matrix]
+        shown = {number for number, each in enumerate(results) if each.name in names}
+        others = contradicting(results, shown, match.probes)
+        regions = list(Space(results).cover(as_bits(shown), others, match.message))
+        lines += [f"{region} ({count(region.cells, 'cell')} of {matrix})" for region in regions[:_REGIONS]]
+        if len(regions) > _REGIONS or (shown and not regions):
+            lines.append(f"{count(len(shown), 'cell')} of {matrix} in all")
+    return [*lines, *dict.fromkeys(match.forced)]
+
+
+def _fix(failing: CellResult, results: Sequence[CellResult]) -> Fix | None:
+    working = Suggester(results).for_cell(failing)
+    if working is None:
+        return None
+    pins, before = pins_of(working), failing.versions
+    changes = [f"{each} {before[each]} -> {pins[each]}" for each in pins if before.get(each, pins[each]) != pins[each]]
+    return Fix(failing.name, working.name, changes, pins, list(working.rescued_by[-1:]))

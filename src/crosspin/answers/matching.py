@@ -1,0 +1,120 @@
+"""Finds recorded failures in a pasted log. A message must be there word for word, or it is no match."""
+
+import functools
+import re
+import tomllib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from crosspin.answers.causes import plain_error
+from crosspin.answers.versions import minor
+from crosspin.pasted.text import tidy
+from crosspin.results.model import CellResult, ProbeResult
+
+_SPECIFIC = 30  # characters. A shorter message counts only together with its exception's name.
+_COMPARED = 110  # what follows is mostly advice and values
+_ANYONES = ("numpy", "sklearn", "scipy", "crosspin", "importlib")  # an error raised in these may have any caller
+_EXCEPTION = re.compile(r"(?:SIG[A-Z]+: )?(?:[\w.]*(?:Error|Exception)|error): ")
+_LIBRARY_FRAME = re.compile(r"(?:site|dist)-packages[/\\]")
+_VERSION = r"(?:==|>=|v)?(?P<version>\d{1,9}(?:\.\d{1,9}){1,3})[\w.+,<>=]{0,20}?"
+
+
+@dataclass
+class Match:
+    message: str  # as recorded
+    reported: str = ""  # where the matched wording comes from, if no run printed it
+    cells: list[CellResult] = field(default_factory=list)
+    probes: list[ProbeResult] = field(default_factory=list)  # none for a clash
+    forced: list[str] = field(default_factory=list)  # the forced runs that showed it
+
+
+def squeezed(text: str) -> str:
+    """Without spaces, line breaks, quotes or box lines, so that wrapping and styling make no difference."""
+    return re.sub(r"[\s'\"`|\u2500-\u257f]+", "", text).lower().replace("_", "-")
+
+
+def _wording(text: str) -> str:
+    return re.sub(r"(?<![a-z\d])\d+(?:\.\d+)*", "0", squeezed(text))
+
+
+@functools.cache
+def _essence(error: str) -> str:
+    prefix = _EXCEPTION.match(error)
+    message = error[prefix.end() :] if prefix else error
+    error = error.removeprefix(re.sub(r"(SIG[A-Z]+: )?.*", r"\1", error, count=1))
+    return _wording(message if len(message) >= _SPECIFIC else error).rstrip(".")[:_COMPARED]
+
+
+def find_matches(text: str, results: Sequence[CellResult]) -> list[Match]:
+    text = tidy(text)
+    matches = [*_errors(text, results), *_clashes(squeezed(text), results)]
+    return sorted(matches, key=lambda match: -len(match.cells))
+
+
+def _errors(text: str, results: Sequence[CellResult]) -> list[Match]:
+    wording = _wording(text)
+    reported = [each for each in _reported() if _wording(each["text"]) in wording]
+
+    @functools.cache
+    def source_of(error: str) -> str | None:
+        if _essence(error) in wording:
+            return ""
+        return next((each["source"] for each in reported if each["like"] in error), None)
+
+    is_called_from = functools.cache(lambda word: squeezed(word) in wording)
+    has_libraries = _LIBRARY_FRAME.search(wording) is not None
+    matches: dict[str, Match] = {}
+    for cell, forced, probe in _failures(results):
+        error = plain_error(probe)
+        source = source_of(error)
+        if source is None or (has_libraries and not any(map(is_called_from, _context(cell, probe)))):
+            continue
+        match = matches.setdefault(_essence(error), Match(error, source))
+        if forced:
+            match.forced.append(f"{cell.name} forced to {forced}")
+        if not match.cells or match.cells[-1] is not cell:
+            match.cells.append(cell)
+        match.probes.append(probe)
+    return list(matches.values())
+
+
+def _failures(results: Sequence[CellResult]) -> Iterator[tuple[CellResult, str, ProbeResult]]:
+    for cell in results:
+        for forced, probes in [("", cell.results), *((" ".join(run.forced), run.results) for run in cell.forced_runs)]:
+            for probe in probes:
+                if probe.error and probe.status in ("crash", "error", "non-finite") and not probe.workaround:
+                    yield cell, forced, probe
+
+
+def _context(cell: CellResult, probe: ProbeResult) -> list[str]:
+    """A traceback of this failure names one of these. scikit-learn also says "Input X contains infinity" to others."""
+    raiser = probe.origin.partition("/")[0]
+    axes = [axis.removeprefix("apache-").partition("-")[0] for axis in cell.axes if axis not in ("python", *_ANYONES)]
+    converter = [word for word in probe.probe.split("-")[:1] if len(word) > len("sd")]
+    return converter if raiser in _ANYONES and converter else [*converter, *axes, *filter(None, [raiser])]
+
+
+@functools.cache
+def _reported() -> list[dict[str, str]]:
+    return list(tomllib.loads(Path(__file__).with_name("reported.toml").read_text(encoding="utf-8"))["wordings"])
+
+
+def _clashes(text: str, results: Sequence[CellResult]) -> Iterator[Match]:
+    """pip, `pip check` and uv each name a release and the package that it asks for."""
+
+    @functools.cache
+    def complaining(asker: str, package: str) -> set[tuple[int, ...]]:
+        pattern = rf"{re.escape(asker)}{_VERSION}(?:requires|hasrequirement|dependson){re.escape(package)}(?![a-z-])"
+        found = re.finditer(pattern, text) if re.search("incompatible|butyouhave|conflict|nosolution", text) else ()
+        return {minor(match["version"]) for match in found if not text.endswith("-", 0, match.start())}
+
+    matches: dict[str, Match] = {}
+    for cell in results:
+        clash = cell.clash
+        for asker in (side.asker for side in clash.sides) if clash else ():
+            series = complaining(asker, clash.package) if clash and asker else set()
+            if clash and series and (asker not in cell.versions or minor(cell.versions[asker]) in series):
+                matches.setdefault(clash.package, Match(cell.reason, "an installer's message")).cells.append(cell)
+                break
+    yield from matches.values()

@@ -1,0 +1,1 @@
+"""Finds the release, or the instant, at which an outcome changes."""

@@ -1,0 +1,1 @@
+"""Reads the environments and logs that people have or paste."""
