@@ -1,0 +1,95 @@
+"""How each outcome looks. Colour never stands alone: each has a symbol too."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from crosspin.report.table import Entry
+from crosspin.results.model import CellResult, worst
+
+ANY_WORKAROUND = "*"
+
+
+@dataclass(frozen=True)
+class Mark:
+    key: str
+    label: str
+    emoji: str  # for Markdown, which has no other colour
+    symbol: str
+    fill: str
+    ink: str
+    meaning: str
+
+
+_DARK, _LIGHT = "#14181f", "#ffffff"
+_MARKS = [
+    Mark("pass", "pass", "✅", "✓", "#1f8547", _LIGHT, "Every deciding probe passed."),
+    Mark("rescued", "rescued", "🩹", "+", "#f6cf57", _DARK, "Fails as it is, and passes with the workaround named."),
+    Mark(
+        "older",
+        "needs an older pin",
+        "⏬",
+        "↓",
+        "#8fcdf2",
+        _DARK,
+        "Fails as it resolves, and passes with one more package pinned to an older release.",
+    ),
+    Mark(
+        "older-rescued",
+        "needs an older pin and a workaround",
+        "⏬🩹",
+        "±",
+        "#cbb8ee",
+        _DARK,
+        "Fails as it resolves, and passes only with both an older release and the workaround named.",
+    ),
+    Mark("inaccurate", "inaccurate", "🔶", "≈", "#f4a582", _DARK, "Finite, but too far from the original model."),
+    Mark("non-finite", "non-finite", "♾️", "∞", "#ef8733", _DARK, "A tensor holds inf or NaN."),
+    Mark("error", "error", "❌", "✕", "#cc3d3d", _LIGHT, "A probe raised an exception."),
+    Mark("timeout", "timeout", "⌛", "…", "#8a5a2b", _LIGHT, "A probe did not end."),
+    Mark("crash", "crash", "💥", "!", "#86204f", _LIGHT, "A probe died of a signal."),
+    Mark("conflict", "conflict", "⛔", "≠", "#4b5567", _LIGHT, "The requirements clash, so nothing installs."),
+    Mark("untestable", "untestable", "⬜", "/", "#c4c9d1", _DARK, "Cannot be tried on this platform."),
+    Mark("unknown", "unknown", "❔", "?", "#dcd3bd", _DARK, "Nothing was learnt."),
+    Mark("not-run", "not yet run", "·", "·", "#eceef1", _DARK, "There is no accepted result."),
+]
+MARKS = {mark.key: mark for mark in _MARKS}
+
+
+def result_mark(result: CellResult | None) -> Mark:
+    return MARKS["not-run" if result is None else "rescued" if result.rescued_by else result.status]
+
+
+def entry_mark(entry: Entry) -> Mark:
+    working = entry.working
+    if working is None or working is entry.result:
+        return result_mark(entry.result)
+    return MARKS["older-rescued" if working.rescued_by else "older"]
+
+
+def view_mark(entry: Entry, probe: str = "", workaround: str = ANY_WORKAROUND) -> Mark:
+    """The outcome of one probe (or of all that decide), with one workaround (or any, or none)."""
+    result = entry.result
+    if result is None or (not probe and workaround == ANY_WORKAROUND):
+        return entry_mark(entry)
+    if not result.results:
+        return MARKS[result.status]
+    by_id = {each.probe: each for each in result.results}
+    plain = [each for each in result.results if (each.probe == probe if probe else each.decides)]
+    if not plain:
+        return MARKS["not-run"]
+    status = worst(each.status for each in plain)
+    if workaround == ANY_WORKAROUND:
+        return MARKS["rescued" if probe_rescuers(result, probe) else status]
+    patched = worst(by_id.get(f"{each.probe}+{workaround}", each).status for each in plain)
+    return MARKS["rescued" if patched == "pass" != status else patched]
+
+
+def probe_rescuers(result: CellResult, probe: str) -> list[str]:
+    passed = [each.workaround for each in result.results if each.base == probe and each.status == "pass"]
+    return [] if "" in passed else passed
+
+
+def tally(entries: Iterable[Entry]) -> dict[Mark, int]:
+    counts = Counter(entry_mark(entry) for entry in entries)
+    return {mark: counts[mark] for mark in MARKS.values() if counts[mark]}

@@ -1,0 +1,138 @@
+"""A matrix's accepted results on one platform: what every form of the report is drawn from."""
+
+import contextlib
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from crosspin import platforms
+from crosspin.files import digest
+from crosspin.matrix import names
+from crosspin.matrix.expansion import Expansion
+from crosspin.matrix.model import Matrix
+from crosspin.project import Project
+from crosspin.results.model import CellResult
+from crosspin.results.store import Store, natural_order
+from crosspin.results.symptoms import OlderRelease, older_release, symptoms
+
+_FEW = 40  # a further platform with no more results than this gets a list, not a grid that is mostly empty
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    choices: dict[str, names.Choice]
+    versions: dict[str, str]  # what the name means at the matrix's cutoff
+    result: CellResult | None
+    in_grid: bool = False
+    older: OlderRelease | None = None
+    tried: tuple[CellResult, ...] = ()  # the same pins, with a searched package pinned too
+
+    @property
+    def working(self) -> CellResult | None:
+        """The result that shows how to make this cell work: its own, or the one with an older release."""
+        results = (self.result, self.older.mended if self.older else None)
+        return next((result for result in results if result and result.works), None)
+
+
+@dataclass(frozen=True)
+class Table:
+    matrix: Matrix
+    platform: str
+    is_first: bool  # the first platform shown for its matrix
+    entries: list[Entry]
+    searched: list[Entry]  # the cells that only a search added; each is in some entry's `tried`
+    size: int  # how many cells the matrix has, with those that were run by name
+
+    @property
+    def title(self) -> str:
+        return self.matrix.title if self.is_first else f"{self.matrix.title} on {self.platform}"
+
+    @cached_property
+    def slug(self) -> str:
+        """Names the table in URLs, whatever its file is called."""
+        name = self.matrix.name
+        plain = name if re.fullmatch(r"[a-z0-9][a-z0-9_-]*", name) else f"matrix-{digest(name)[:6]}"
+        return f"{plain}-{self.platform}"
+
+    @cached_property
+    def results(self) -> list[CellResult]:
+        return [entry.result for entry in (*self.entries, *self.searched) if entry.result]
+
+    @cached_property
+    def probes(self) -> dict[str, bool]:
+        """Whether each probe is advisory."""
+        declared = {probe.id: probe.advisory for probe in self.matrix.file.probes}
+        return declared | {probe.base: probe.advisory for result in self.results for probe in result.results}
+
+    @cached_property
+    def workarounds(self) -> list[str]:
+        tried = (probe.workaround for result in self.results for probe in result.results)
+        rescuers = (name for result in self.results for name in result.rescued_by)
+        return list(filter(None, dict.fromkeys([*tried, *rescuers])))
+
+
+def read_tables(project: Project) -> list[Table]:
+    """The largest matrix first. Which platforms appear depends on the results, not on the machine that reports."""
+    reports = project.root / "reports"
+    stores = [project.store if each == project.platform else Store(reports, each) for each in platforms.UV_TARGETS]
+    used = [store for store in stores if any(store.accepted(name) for name in project.matrices)] or [project.store]
+    by_matrix = []
+    for matrix in project.matrices.values():
+        shown = [store for store in stores if store.accepted(matrix.name)] or used[:1]
+        shown.sort(key=lambda store: -len(store.accepted(matrix.name)))
+        by_matrix.append([_table(project.expansion(matrix), store, is_first=store is shown[0]) for store in shown])
+    return [table for tables in sorted(by_matrix, key=lambda tables: -tables[0].size) for table in tables]
+
+
+def _table(expansion: Expansion, store: Store, *, is_first: bool) -> Table:
+    matrix = expansion.matrix
+    accepted = store.accepted(matrix.name)
+    is_sparse = not is_first and len(accepted) <= _FEW
+    grid = set(expansion.grid()) if len(matrix.grid_axes) > 1 and not is_sparse else set()
+    declared = [
+        Entry(name, names.parse_name(name, matrix), expansion.versions(name), accepted.get(name), name in grid)
+        for name in expansion.names()
+    ]
+    known = {entry.name for entry in declared}
+    added = list(_entries({name: result for name, result in accepted.items() if name not in known}, matrix))
+    entries = _with_searches([*declared, *added], matrix)
+    searched = {result.name for entry in entries for result in entry.tried} - known
+    entries = [entry for entry in entries if entry.name not in searched]
+    return Table(
+        matrix=matrix,
+        platform=store.platform,
+        is_first=is_first,
+        entries=[entry for entry in entries if entry.result or not is_sparse],
+        searched=[entry for entry in added if entry.name in searched],
+        size=len(entries),
+    )
+
+
+def _entries(results: Mapping[str, CellResult], matrix: Matrix) -> Iterator[Entry]:
+    """Leaves out a result whose name no longer fits the matrix, since no command could run it again."""
+    for name in sorted(results, key=natural_order):
+        with contextlib.suppress(ValueError):
+            choices = names.parse_name(name, matrix)
+            if names.format_name(choices, matrix) == name:
+                yield Entry(name, choices, results[name].axes, results[name])
+
+
+def _with_searches(entries: list[Entry], matrix: Matrix) -> list[Entry]:
+    for package in (axis.package for axis in matrix.file.axes if axis.search):
+        pinned: dict[frozenset[tuple[str, str]], list[CellResult]] = defaultdict(list)
+        for result in (entry.result for entry in entries):
+            if result and package in result.axes:
+                pinned[frozenset(result.axes.items() - {(package, result.axes[package])})].append(result)
+        entries = [_with_search(entry, pinned, package) for entry in entries]
+    return entries
+
+
+def _with_search(entry: Entry, pinned: Mapping[frozenset[tuple[str, str]], list[CellResult]], package: str) -> Entry:
+    result = entry.result
+    if result is None or entry.older or package not in result.versions or not symptoms(result, package):
+        return entry
+    tried = pinned.get(frozenset(result.axes.items()), [])
+    return replace(entry, older=older_release(result, tried, package), tried=(*entry.tried, *tried))

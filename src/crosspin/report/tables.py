@@ -1,0 +1,25 @@
+"""Writes the compatibility page and the heat map into a project's docs."""
+
+from pathlib import Path
+
+from crosspin.errors import BadInput
+from crosspin.files import write_atomically
+from crosspin.project import Project
+from crosspin.report.page import render_page
+from crosspin.report.pictures import render_heatmap
+from crosspin.report.table import read_tables
+
+PAGE = "docs/compatibility.md"
+HEATMAP = "docs/heatmap.svg"
+_STAMP = "<!-- Written by `crosspin report` from reports/accepted. Edits here are lost. -->"
+
+
+def write_tables(project: Project) -> list[Path]:
+    tables = read_tables(project)
+    contents = {project.root / PAGE: render_page(tables), project.root / HEATMAP: render_heatmap(tables[0])}
+    for path in contents:
+        if path.exists() and _STAMP.encode() not in path.read_bytes():
+            raise BadInput(f"{path}: was not written by crosspin, and would be replaced; rename it first")
+    for path, content in contents.items():
+        write_atomically(path, f"{content}\n{_STAMP}\n".encode())
+    return list(contents)

@@ -1,0 +1,102 @@
+"""The sentences that the page and the site share. They are plain text; each form escapes them its own way."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from crosspin.matrix.model import PYTHON, Matrix
+from crosspin.report.marks import entry_mark
+from crosspin.report.table import Entry, Table
+from crosspin.requirements import package_of
+from crosspin.results.compare import label
+from crosspin.results.model import CellResult, ForcedRun, ProbeResult
+from crosspin.results.symptoms import OlderRelease
+from crosspin.text import count
+
+_LISTED_VALUES = 3
+
+
+def outcome(entry: Entry, matrix: Matrix) -> str:
+    if entry.result is None:
+        return entry_mark(entry).label
+    if entry.older and not entry.result.works:
+        return f"{entry.result.status}; {older_headline(entry.older, matrix)}"
+    return label(entry.result)
+
+
+def older_headline(older: OlderRelease, matrix: Matrix) -> str:
+    short = next(axis.short for axis in matrix.file.axes if axis.package == older.package)
+    mended = older.mended
+    if not mended.works:
+        return f"still fails with {short} {mended.versions[older.package]} ({mended.status})"
+    rescue = f" and {' or '.join(mended.rescued_by)}" if mended.rescued_by else ""
+    return f"works with {short} <={mended.versions[older.package]}{rescue}"
+
+
+def older_basis(older: OlderRelease) -> str:
+    mended, broken = (result.versions[older.package] for result in (older.mended, older.broken))
+    return (
+        f"Measured: {older.package} {broken} gives this error; {mended} does not, and its outcome is "
+        f"{label(older.mended)}. Any release between the two was not run. Inferred: releases after {broken} "
+        f"fail too, and those before {mended} do as it does, as far back as the other packages allow."
+    )
+
+
+def forced_headline(run: ForcedRun) -> str:
+    rescue = f", rescued by {' or '.join(run.rescued_by)}" if run.rescued_by else ""
+    return f"Forced to {' '.join(run.forced)}, against a declared bound: {run.status}{rescue}"
+
+
+def outdated(entry: Entry) -> list[str]:
+    measured = entry.result.axes if entry.result else {}
+    return [
+        f"Measured with {package} {measured[package]}. The name now means {version}, which has not been run."
+        for package, version in entry.versions.items()
+        if measured.get(package, version) != version
+    ]
+
+
+def has_note(entry: Entry) -> bool:
+    """Where a cell fails anyway, its advisory probes mostly fail with it, and that is not worth a note."""
+    return bool(outdated(entry) or (entry.result and entry.result.works and advisory_failures(entry.result)))
+
+
+def advisory_failures(result: CellResult) -> list[ProbeResult]:
+    return [each for each in result.results if each.advisory and not each.workaround and each.status != "pass"]
+
+
+def coverage(table: Table) -> str:
+    run = sum(entry.result is not None for entry in table.entries)
+    rest = f"; {table.size - run:,} not yet run" if run < table.size else ""
+    searched = f" Searching for older releases added {count(len(table.searched), 'cell')}." if table.searched else ""
+    return f"{run:,} of {count(table.size, 'cell')} measured on {table.platform}{rest}.{searched}"
+
+
+def conditions(table: Table) -> Iterator[str]:
+    """What the results were measured with. The matrix file may have moved on since, so it is not asked."""
+    results, file = table.results, table.matrix.file
+    if not results:
+        return
+    held: dict[str, set[str]] = {"Python": {result.python for result in results}}
+    if any(axis.package == PYTHON for axis in file.axes):
+        del held["Python"]
+    for package in map(package_of, file.toolchain):
+        held[package] = {each.versions[package] for each in results if package in each.versions.keys() - each.axes}
+    if toolchain := [f"{package} {_span(versions)}" for package, versions in held.items() if versions]:
+        yield f"With {', '.join(toolchain)}."
+    yield f"Resolved as of {_span({result.cutoff[:10] for result in results})}."
+    if dates := {result.date[:10] for result in results if result.date}:
+        yield f"Run on {_span(dates)}."
+    if not all(choice.exact for entry in table.entries for key, choice in entry.choices.items() if key != PYTHON):
+        yield "A version of two parts means that minor's last patch."
+    if emulated := emulated_probes(results):
+        yield f"Emulated, not run on the real runtime: the parity checks of {', '.join(emulated)}."
+
+
+def emulated_probes(results: Iterable[CellResult]) -> list[str]:
+    probes = (probe for result in results for probe in result.results)
+    return list(dict.fromkeys(each.base for each in probes if any(check.basis == "emulated" for check in each.checks)))
+
+
+def _span(values: Iterable[str]) -> str:
+    ordered = sorted(values, key=lambda value: ([int(number) for number in re.findall(r"\d+", value)], value))
+    return " or ".join(ordered) if len(ordered) <= _LISTED_VALUES else f"{ordered[0]} to {ordered[-1]}"
