@@ -28,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("cells", nargs="*", metavar="CELL", help="default: every cell of every matrix")
     options.add_matrix(parser)
+    add("--quick", action="store_true", help="run the cells that the matrices list as `quick`")
     add("--pin", action="append", default=[], metavar="REQ", help="make a cell of these requirements (repeatable)")
     add("--probe", action="append", default=[], metavar="ID", help="run exactly these probes (repeatable)")
     add("--cutoff", metavar="DATE", help="resolve as of this UTC day or instant, or `release`")
@@ -45,7 +46,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    if args.pin and (args.cells or args.matrix):
+    if args.pin and (args.cells or args.matrix or args.quick):
         raise BadInput("--pin makes a cell of its own; give it or cell names, not both")
     if args.pin and args.shard:
         raise BadInput("--pin makes one cell, so there is nothing to shard")
@@ -55,7 +56,7 @@ def execute(args: argparse.Namespace) -> int:
     index = project.index if project else Index()
     asked = _project_cells(project, args) if project else [cell_from_pins(args.pin, args.probe)]
     cells = [_vary(cell, args, index) for cell in asked]
-    is_whole_matrix = not (args.cells or args.pin)
+    is_whole_matrix = not (args.cells or args.pin or args.quick)
     run_options = RunOptions(
         session=SessionOptions(not args.no_reuse, args.pytest_arguments, args.verbose),
         force_clashes=not is_whole_matrix and not args.no_forced,
@@ -87,8 +88,9 @@ def execute(args: argparse.Namespace) -> int:
 def _project_cells(project: Project, args: argparse.Namespace) -> list[Cell]:
     if args.cells and args.matrix:
         raise BadInput("give cell names or --matrix, not both")
-    if args.cells:
-        cells = list({cell.name: cell for cell in (project.cell(name, args.probe) for name in args.cells)}.values())
+    if args.cells or args.quick:
+        names = [*args.cells, *(name for each in project.select(args.matrix) for name in each.file.quick if args.quick)]
+        cells = list({cell.name: cell for cell in (project.cell(name, args.probe) for name in names)}.values())
     else:
         cells = [cell for matrix in project.select(args.matrix) for cell in project.cells(matrix, args.probe)]
         project.refuse_shared_names(cells)

@@ -1,0 +1,1 @@
+"""What `crosspin init` adds to another project."""
