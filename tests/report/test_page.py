@@ -1,0 +1,23 @@
+import re
+from pathlib import Path
+
+from crosspin.project import Project
+from crosspin.report.page import render_page
+from crosspin.report.table import read_tables
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_committed_page_is_what_the_accepted_results_give():
+    page = render_page(read_tables(Project(ROOT, "linux-x86_64")))
+    assert (ROOT / "docs/compatibility.md").read_text(encoding="utf-8").startswith(page)
+    assert set(re.findall(r"\]\(#([\w-]+)", page)) <= set(re.findall(r'<a id="([\w-]+)"', page))
+    assert len(page.encode()) < 500_000
+
+
+def test_cells_that_were_not_run_say_so_and_a_users_page_is_kept(project, crosspin):
+    crosspin("report", status=0)
+    assert "6 not yet run" in (project.root / "docs/compatibility.md").read_text()
+    project.write("docs/compatibility.md", "mine")
+    crosspin("report", status=2)
+    assert (project.root / "docs/compatibility.md").read_text() == "mine"
