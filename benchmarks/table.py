@@ -28,7 +28,7 @@ def run_crosspin(*arguments):
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch, "out.json")
         measured = measure([*CROSSPIN, "run", "--json", *arguments], ROOT, out=out, cache=Path(scratch, "cache"))
-        results = json.loads(out.read_text())["cells"]
+        results = json.loads(out.read_text() or sys.exit("crosspin printed no results"))["cells"]
     return measured, {cell["name"]: [each["status"] for each in cell["results"]] for cell in results}
 
 

@@ -12,6 +12,7 @@ from crosspin.locking.model import Request
 from crosspin.platforms import UV_TARGETS
 from crosspin.text import scrub, shorten
 
+_PROGRAM = find_uv_bin()  # not in the workers' threads: before Python 3.12, sysconfig's first use is not thread-safe
 TIMEOUT_SECONDS = 3600  # the last resort; UV_HTTP_TIMEOUT ends a stalled download long before
 # These would change which versions a lock holds, or turn off the checking of its hashes.
 _IGNORED_SETTINGS = (
@@ -44,7 +45,7 @@ def uv(*arguments: str, stdin: str = "", settings: Mapping[str, str] | None = No
     environment |= {"UV_NO_WRAP": "1", "MACOSX_DEPLOYMENT_TARGET": "14.0", **(settings or {})}
     try:
         done = subprocess.run(
-            [find_uv_bin(), "--color=never", "--no-progress", *arguments],
+            [_PROGRAM, "--color=never", "--no-progress", *arguments],
             input=stdin,
             capture_output=True,
             encoding="utf-8",
