@@ -27,6 +27,10 @@ _SETTINGS = hypothesis.settings(
 _KINDS = {"scale": "scale", "lut": "palette", "nonzero_data": "sparse"}
 
 
+class _Fault(BaseException):
+    """Carries an error past Hypothesis, which would try again and then report a flaky test in its place."""
+
+
 class Search:
     def __init__(self, quantizer: Quantizer, models: dict[tuple[Rows, int], Any]) -> None:
         """`models` keeps converted weights for the next quantizer, which draws the same ones."""
@@ -43,11 +47,16 @@ class Search:
             found: Rows = hypothesis.find(weights.ROWS, self._breaks, settings=_SETTINGS, random=random.Random(SEED))
         except NoSuchExample:
             return None
+        except _Fault as fault:
+            raise fault.args[0] from None
         return found
 
     def _breaks(self, rows: Rows) -> bool:
         if rows not in self.numbers and len(self.numbers) < MAX_TRIALS:
-            self.numbers[rows] = self._try(rows)
+            try:
+                self.numbers[rows] = self._try(rows)
+            except Exception as error:
+                raise _Fault(error) from None
         return not all(np.isfinite(array).all() for array in self.numbers.get(rows, {}).values())
 
     def _try(self, rows: Rows) -> Any:
