@@ -8,6 +8,7 @@ from crosspin.matrix import names
 from crosspin.matrix.cells import Cell
 from crosspin.matrix.model import Matrix
 from crosspin.project import Project
+from crosspin.requirements import package_of, specifier_of
 from crosspin.results.model import CellResult
 from crosspin.results.symptoms import symptoms
 
@@ -27,6 +28,8 @@ def with_older_releases(project: Project, results: Sequence[CellResult], run: Ru
                     for symptom in symptoms(result, package)[:1]:
                         groups.setdefault(symptom, []).append(result)
             axis = _Axis(project, matrix, package, set(groups))
+            for group in groups.values():  # the cell that can go furthest back is the likeliest to see the boundary
+                group.sort(key=axis.oldest_allowed)
             guesses = _drive([axis.search(group[0], None) for group in groups.values()], run, tried)
             others = [
                 axis.search(result, guess)
@@ -46,17 +49,29 @@ class _Axis:
         """`too_new` holds the symptoms that the resolver's own choice gave. Any other error is not for this search."""
         self._project, self._matrix, self._package, self._too_new = project, matrix, package, too_new
 
-    def search(self, failed: CellResult, guess: names.Choice | None) -> _Search:
+    def _candidates(self, failed: CellResult) -> list[names.Choice]:
+        """The older minors that the cell's pins allow, then the locked one."""
         locked = names.Choice.minor_of(Version(failed.versions[self._package]))
+        declared = (bound for pin in failed.axes for bound in failed.bounds.get(pin, ()))
+        bounds = [specifier_of(each) for each in declared if package_of(each) == self._package]
         minors = self._project.expansion(self._matrix).minors(self._package)
-        candidates = [*(each for each in minors if each.version < locked.version), locked]
+        older = (each for each in minors if each.version < locked.version)
+        return [*(each for each in older if all(minors[each] in bound for bound in bounds)), locked]
+
+    def oldest_allowed(self, failed: CellResult) -> Version:
+        return self._candidates(failed)[0].version
+
+    def search(self, failed: CellResult, guess: names.Choice | None) -> _Search:
+        candidates = self._candidates(failed)
+        if guess and candidates[0].version >= guess.version:
+            return guess
         low, high = -1, len(candidates) - 1  # up to `low` none is too new; from `high` on all are
         guessed = [candidates.index(guess) - 1, candidates.index(guess)] if guess in candidates else []
         while high - low > 1:
             middle = next((each for each in guessed if low < each < high), (low + high) // 2)
             result = yield self._cell(failed, candidates[middle])
             if result.has_unknown or (result.status == "conflict" and middle in guessed[:1]):
-                break  # in the second case, this cell allows nothing below the known boundary
+                break  # in the second case, a dependency allows nothing below the known boundary
             if self._too_new.intersection(symptoms(result, self._package)):
                 high = middle
             else:
