@@ -113,7 +113,9 @@ class Project:
         if found:
             return found[0]
         homes = {cell: matrix.name for matrix in self.matrices.values() for cell in self.expansion(matrix).names()}
-        close = difflib.get_close_matches(name.lower(), homes, n=3)
+        factors = set(names.split_factors(name))
+        completions = [cell for cell in homes if factors <= set(names.split_factors(cell))]
+        close = completions[-3:] or difflib.get_close_matches(name.lower(), homes, n=3)
         if not close:
             raise BadInput(f"there is no cell {name!r}; `crosspin list` shows them")
         raise BadInput(f"{complaints[homes[close[0]]]}; did you mean {' or '.join(close)}?")
