@@ -20,7 +20,9 @@ def pins(project, name):
     return next(record for record in records if record.get("name") == name)["pins"].split()
 
 
-def test_a_conflict_is_told_as_a_chain(project, crosspin):
+def test_a_conflict_is_told_as_a_chain(project, crosspin, index):
+    for version in ("0.0.9", "0.1.1", "0.2.0"):  # uv leaves out of its proof a bound that excludes no release
+        index.add("tokens", version, uploaded="2024-01-02", requires=["hub>=0.1,<0.2"])
     cells = lock(crosspin, "--json").cells
     assert [name for name, cell in cells.items() if cell["status"] != "locked"] == ["enc10-pipe20"]
     reason = cells["enc10-pipe20"]["reason"]

@@ -36,7 +36,8 @@ def test_a_break_is_blamed_and_the_same_night_again_runs_only_the_audit(project,
     assert project.snapshot("reports/accepted") == accepted
 
     again = night("2024-10-15", "--audit=2", status=1)
-    assert (again["resolved"], again["ran"], len(again["audit"]["checked"])) == (0, [], 2)
+    assert (again["ran"], len(again["audit"]["checked"])) == ([], 2)
+    assert night("2024-10-16", status=1)["resolved"] == 0
 
 
 def test_a_new_release_runs_only_its_cells_newest_first_within_the_budget(night, index):
@@ -56,7 +57,7 @@ def test_an_outage_is_no_regression(project, night, index):
 
 def test_a_change_that_does_not_repeat_is_flaky(project, crosspin, night, index, tmp_path):
     once = f"import os\nif not os.path.exists({str(tmp_path / 'seen')!r}): os.mkdir({str(tmp_path / 'seen')!r}); 1 / 0"
-    index.add("pipeline", "2.0.1", uploaded="2024-09-10", source=once)
+    index.add("pipeline", "2.0.1", uploaded="2024-09-10", requires=["hub>=0.2"], source=once)
     found = night("2024-09-20", "--accept", "-j1", status=0)
     assert (found["flaky"], found["changes"]) == (["enc12-pipe20"], [])
     assert crosspin("list", "--json").statuses["enc12-pipe20"] == "non-finite"

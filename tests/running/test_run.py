@@ -79,7 +79,7 @@ def test_a_wheel_for_another_platform_is_untestable(project, crosspin, index):
 
 
 def test_a_missing_interpreter_is_unknown(project, crosspin):
-    project.edit(MATRIX, 'python = "3.', 'python = "3.9')
+    project.edit(MATRIX, 'python = "3.', 'python = "3.99" # ')
     assert crosspin("run", "enc11-pipe20", "--json", status=3).statuses == {"enc11-pipe20": "unknown"}
 
 
@@ -108,3 +108,12 @@ def test_a_command_is_a_probe_and_its_files_are_scanned(project, crosspin):
     project.append(MATRIX, '[[probes]]\nid = "cli"\ncommand = "python {root}/convert.py"\noutputs = "*.safetensors"')
     run = crosspin("run", "enc11-pipe20", "enc12-pipe20", "--probe=cli", "--json", status=1)
     assert run.statuses == {"enc11-pipe20": "pass", "enc12-pipe20": "non-finite"}
+
+
+def test_a_cell_that_allows_no_older_hub_does_not_end_the_search_for_the_others(project, crosspin, index):
+    for version, hub in {"0.8.0": "hub>=0.3", "0.9.0": "hub"}.items():
+        index.add("encoder", version, uploaded="2024-01-01", requires=[hub], source="MASK = [0.0]")
+    project.edit(MATRIX, 'short = "enc"\nrange = ">=1"', 'short = "enc"\nrange = "<1"')
+    statuses = crosspin("run", "--json", status=1).statuses
+    assert statuses["enc09-pipe10-hub02"] == "pass"
+    assert not [name for name in statuses if name.startswith("enc08-pipe10-")]

@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 import sys
@@ -5,6 +6,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 from support import sample
 from support.command import Crosspin
 
@@ -31,15 +33,14 @@ def application(folder, index):
 
 
 @pytest.mark.parametrize(("name", "text"), CONFIGS.values(), ids=CONFIGS)
-def test_tox_finds_the_requirement_and_a_second_init_changes_nothing(application, crosspin, name, text):
+def test_tox_finds_the_requirement_and_a_second_init_changes_nothing(application, crosspin, tmp_path, name, text):
     if text:
         (application.root / name).write_bytes(text.encode())
     assert name in crosspin("init", "--from", SOURCE, "--json", status=0).json["written"]
     assert (application.root / name).read_text().count("mine") == (text or "").count("mine")
-    command = [sys.executable, "-m", "tox", "config", "--core", "-k", "requires"]
-    assert f"crosspin @ {SOURCE}\n" in subprocess.run(command, capture_output=True, text=True).stdout.replace(
-        "n@ ", "n @ "
-    )
+    needs = tmp_path / "needs.json"
+    subprocess.run([sys.executable, "-m", "tox", "list", "--no-provision", needs], capture_output=True)
+    assert Requirement(f"crosspin @ {SOURCE}") in map(Requirement, json.loads(needs.read_text())["requires"])
     before = application.snapshot(".")
     assert crosspin("init", "--from", SOURCE, "--json", status=0).json["written"] == []
     assert application.snapshot(".") == before
