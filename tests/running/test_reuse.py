@@ -66,3 +66,14 @@ def test_the_cache_is_shown_and_pruned(project, crosspin):
     assert (parts["steps"]["files"], parts["work"]["files"]) == (1, 0)
     assert crosspin("cache", "prune", "--older-than=1", "--json").json["parts"]["steps"]["files"] == 1
     assert crosspin("cache", "prune", "--json").json["parts"]["steps"]["files"] == 0
+
+
+def test_one_new_wheel_does_not_download_the_others_again(project, crosspin, index):
+    index.file_caching = "max-age=86400"  # as some mirrors answer; uv never refreshes an immutable file
+    crosspin("lock", status=0)
+    convert(crosspin, "enc10-pipe10")
+    index.requests.clear()
+    convert(crosspin, "enc11-pipe20")
+    downloaded = {path.removeprefix("/files/").partition("-")[0] for path in index.requests if "/files/" in path}
+    assert "encoder" in downloaded
+    assert not downloaded & {"converter", "pytest"}

@@ -31,6 +31,7 @@ class LoopbackIndex:
 
     def __init__(self) -> None:
         self.requests: list[str] = []
+        self.file_caching = "max-age=86400, immutable"
         self.is_hanging = threading.Event()
         self._files: dict[str, _File] = {}
         self._fault: tuple[int | str, int, str] | None = None
@@ -125,7 +126,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_response(status)
             self.send_header("Content-Type", "application/vnd.pypi.simple.v1+json" if is_page else "application/zip")
             self.send_header("Content-Length", str(len(body)))
-            self.send_header("Cache-Control", "no-cache" if is_page else "max-age=86400, immutable")
+            self.send_header("Cache-Control", "no-cache" if is_page else self.server.index.file_caching)
             self.end_headers()
             self.wfile.write(body if self.command == "GET" else b"")
 

@@ -54,12 +54,10 @@ class Environment:
         record = self.folder / "crosspin-lock.txt"
         options = [f"--python={self.python}", "--require-hashes", *target_options(cell.request)]
         # uv checks hashes only while it installs, so what is there must have come from these very lines.
-        if record.exists():
-            installed = set(record.read_text(encoding="utf-8", errors="replace").splitlines())
-            options += [f"--reinstall-package={package}" for package, line in lines.items() if line not in installed]
-            record.unlink()  # until the end: an interrupted installation may leave half a package
-        else:
-            options.append("--reinstall")
+        installed = record.read_text(encoding="utf-8", errors="replace").splitlines() if record.exists() else []
+        record.unlink(missing_ok=True)  # until the end: an interrupted installation may leave half a package
+        if unchecked := [package for package, line in lines.items() if line not in installed]:
+            uv("pip", "uninstall", f"--python={self.python}", *unchecked)  # --reinstall would download them again
         install = functools.partial(
             uv, "pip", "sync", "-", *options, stdin="\n".join(lines.values()), settings={"TMPDIR": str(self.folder)}
         )
