@@ -39,7 +39,7 @@ KNOWN = [
     ),
     (
         traceback("diffusers", "ImportError: cannot import name 'cached_download' from 'huggingface_hub' (C:\\x.py)"),
-        "huggingface-hub==0.25.2",
+        "diffusers 0.28.2 -> 0.29.2",
         "measured",
     ),
 ]

@@ -8,7 +8,7 @@ from crosspin.answers.pins import pins_of
 from crosspin.answers.regions import Space, as_bits
 from crosspin.answers.rules import contradicting
 from crosspin.answers.suggest import Suggester
-from crosspin.answers.versions import minor, parsed
+from crosspin.answers.versions import grid_axes, minor, parsed
 from crosspin.results.model import CellResult, Status
 from crosspin.text import count
 
@@ -38,10 +38,18 @@ class Explanation:
 def explain(match: Match, matrices: Mapping[str, Sequence[CellResult]], versions: Mapping[str, str]) -> Explanation:
     """`versions` are those that the log mentions. The fix starts from the failing cell that is most like them."""
     sizes = {name: len(results) for name, results in matrices.items()}
+    grids = {name: grid_axes(results) for name, results in matrices.items()}
+
+    def square(cell: CellResult) -> tuple[str, ...]:
+        return cell.matrix, *(cell.axes[each] for each in grids[cell.matrix])
+
+    # Where a workaround or an older hub mends a square, this failure is its only one, and so the fix is small.
+    mendable = {square(cell) for results in matrices.values() for cell in results if cell.works}
 
     def likeness(cell: CellResult) -> tuple[object, ...]:
         shared = sum(minor(cell.versions[each]) == minor(versions[each]) for each in versions if each in cell.versions)
-        return shared, sizes[cell.matrix], -len(cell.axes), bool(cell.rescued_by), [*map(parsed, cell.axes.values())]
+        newest = [*map(parsed, cell.axes.values())]
+        return shared, sizes[cell.matrix], -len(cell.axes), square(cell) in mendable, newest
 
     example = max(match.cells, key=likeness)
     shown = {id(each) for each in match.probes}
