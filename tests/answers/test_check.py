@@ -81,6 +81,11 @@ def test_the_hub_decides_for_an_old_diffusers(check):
     check(f"{pins}0.25.2", "--probe=sd-pipeline", status=0)
 
 
+def test_a_suggestion_leaves_out_what_only_an_advisory_probe_needs(check):
+    answer = check("transformers==5.27.1 diffusers==0.43.0 coremltools==9.0 numpy==2.4.6", "--json", status=1).json
+    assert "hypothesis" not in answer["suggestion"]["pins"]
+
+
 def test_bad_input(check):
     assert "found no version" in check("requests==2.0", status=2).err
     assert "there is no probe 'coreml-clp'" in check(WORKING, "--probe=coreml-clp", status=2).err

@@ -29,9 +29,9 @@ def needs_of_all(probes: Iterable[str]) -> list[str]:
 
 
 def pins_of(result: CellResult, packages: Collection[str] | None = None) -> dict[str, str]:
-    """By default the cell's axes, the hub, and what its probes need."""
+    """By default the cell's axes, the hub, and what its deciding probes need."""
     if packages is None:
-        packages = [*result.axes, *needs_of_all(each.probe for each in result.results)]
+        packages = [*result.axes, *needs_of_all(each.probe for each in result.results if not each.advisory)]
     return {package: result.versions[package] for package in packages if package in result.versions}
 
 
