@@ -69,6 +69,12 @@ def test_the_first_view_is_small_local_and_whole(visit, site):
     assert sum(len(response.body()) for response in visit.responses if response.ok) < 1_000_000
 
 
+def test_a_laptop_shows_the_whole_grid(visit, site):
+    page = visit(site, viewport={"width": 1280, "height": 720})
+    assert page.locator("#tf527-diffusers043").evaluate("cell => cell.getBoundingClientRect().right") < 1280
+    assert page.locator(".scroller").evaluate("grid => grid.scrollWidth <= grid.clientWidth")
+
+
 def test_typing_versions_and_the_keyboard_lead_to_a_cells_own_page(visit, site):
     page = visit(site, permissions=["clipboard-read", "clipboard-write"])
     page.get_by_label("Your transformers").fill("4.34.0")
