@@ -53,6 +53,12 @@ def test_the_first_matrix_runs_and_crosspin_comes_from_where_it_was_installed(ap
     assert run.statuses == {"encoder11-pipeline10": "error", "encoder12-pipeline20": "pass"}
 
 
+def test_releases_that_have_dropped_this_python_are_left_out(application, crosspin, index):
+    index.add("encoder", "1.3.0", requires_python=">=3.99")
+    assert crosspin("init", "--json", status=0).json["cells"][-1] == "encoder12-pipeline20"
+    assert 'range = ">=1.1,<1.3.0"' in (application.root / "matrix/main.toml").read_text()
+
+
 def test_a_failed_init_writes_nothing(application, crosspin):
     application.write("tox.toml", "env_list = [")
     before = application.snapshot(".")

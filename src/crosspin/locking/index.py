@@ -25,6 +25,7 @@ class Upload:
     sha256: str
     yanked: bool
     is_wheel: bool
+    requires_python: str
 
 
 class Index:
@@ -85,7 +86,8 @@ def _read(package: str, urls: list[str]) -> list[Upload]:
                 continue
             if file.upload_time:
                 sha256, is_wheel = file.digests.get("sha256", ""), file.package_type == "wheel"
-                uploads.append(Upload(version, instant(file.upload_time), sha256, file.is_yanked, is_wheel))
+                time = instant(file.upload_time)
+                uploads.append(Upload(version, time, sha256, file.is_yanked, is_wheel, file.requires_python or ""))
         if uploads:
             return uploads
     raise Unavailable(f"the index has no dated release of {package}: it is down or empty, or the name is misspelt")

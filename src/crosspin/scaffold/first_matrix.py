@@ -1,13 +1,15 @@
 """A small matrix to start from: a few recent minors of one or two dependencies."""
 
+import contextlib
+import platform
 import sysconfig
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from packaging.specifiers import SpecifierSet
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from crosspin.errors import BadInput
-from crosspin.locking.index import Index
+from crosspin.locking.index import Index, Upload
 from crosspin.matrix import names
 from crosspin.requirements import exact_versions
 from crosspin.scaffold.survey import Survey
@@ -56,10 +58,24 @@ def _default_axes(found: Survey) -> list[str]:
 
 def _axis(package: str, short: str, allowed: SpecifierSet, cutoff: str, index: Index) -> _Axis:
     releases = index.releases(package, cutoff)
+    allowed &= _for_this_python(index.uploads(package))
     recent = list(names.last_patches(allowed.filter(releases)).items())[-MINORS:]
     if not recent:
-        raise BadInput(f"no release of {package} is within {allowed}")
+        raise BadInput(f"no release of {package} for this Python is within {allowed}")
     last = names.last_patches(releases)
     choices = [choice if last[choice] == version else names.Choice.from_text(version) for choice, version in recent]
     above = [str(part) for part in allowed if part.operator not in (">=", ">")]
     return _Axis(package, short, ",".join([f">={recent[0][0].version}", *sorted(above)]), choices)
+
+
+def _for_this_python(uploads: Sequence[Upload]) -> SpecifierSet:
+    """Stops before the releases that have dropped this Python, as their cells would all be untestable."""
+    final = (each for each in uploads if not each.yanked and not each.version.is_prerelease)
+    bound = ""
+    for upload in sorted(final, key=lambda each: each.version, reverse=True):
+        with contextlib.suppress(InvalidSpecifier):  # installers ignore a malformed one too
+            if platform.python_version() not in SpecifierSet(upload.requires_python):
+                bound = f"<{upload.version}"
+                continue
+        break
+    return SpecifierSet(bound)
