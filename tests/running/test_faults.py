@@ -74,7 +74,8 @@ def test_a_full_disk_in_a_probe_is_unknown(project, crosspin):
     assert run_with_probe(project, crosspin, "open('/dev/full', 'wb', 0).write(b'x')")["status"] == "unknown"
 
 
-def test_a_disk_that_takes_no_more_gives_no_verdict_and_loses_none(project, crosspin):
+def test_a_disk_that_takes_no_more_gives_no_verdict_and_loses_none(project, crosspin, monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # Python would leave cut-off .pyc files to the other tests
     crosspin("run", "enc11-pipe20", status=0)
     before = project.snapshot("reports")
     process = crosspin.start(
