@@ -51,4 +51,6 @@ class Crosspin:
     def start(self, *arguments: object, **options: Any) -> subprocess.Popen[str]:
         """Start a real process, in a process group of its own as a shell would. `options` go to `Popen`."""
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "start_new_session": True, **options}
+        # A shell starts a background job with Ctrl-C ignored, and its children would inherit that.
+        options.setdefault("preexec_fn", lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
         return subprocess.Popen([sys.executable, "-m", "crosspin", *map(str, arguments)], text=True, **options)
