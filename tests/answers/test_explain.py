@@ -69,6 +69,12 @@ def test_a_known_error_gets_its_cause_and_a_fix(crosspin, folder, text, expected
     assert first["fix"]["pins"]
 
 
+def test_the_example_is_a_cell_that_the_error_fails(crosspin, folder):
+    folder.write("log", traceback("coremltools", INFINITY))
+    first = crosspin("explain", "log", "--json").json["matches"][0]
+    assert (first["cause"][0], first["fix"]["workarounds"]) == ("coreml-clip fails at convert.", ["mask-patch-new"])
+
+
 @pytest.mark.parametrize("text", UNRELATED, ids=range(len(UNRELATED)))
 def test_an_unrelated_error_is_no_match(crosspin, folder, text):
     folder.write("log", text)

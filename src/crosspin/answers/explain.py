@@ -49,7 +49,8 @@ def explain(match: Match, matrices: Mapping[str, Sequence[CellResult]], versions
     def likeness(cell: CellResult) -> tuple[object, ...]:
         shared = sum(minor(cell.versions[each]) == minor(versions[each]) for each in versions if each in cell.versions)
         newest = [*map(parsed, cell.axes.values())]
-        return shared, sizes[cell.matrix], -len(cell.axes), square(cell) in mendable, newest
+        is_mendable = cell.status != "pass" and square(cell) in mendable
+        return shared, sizes[cell.matrix], -len(cell.axes), is_mendable, newest
 
     example = max(match.cells, key=likeness)
     shown = {id(each) for each in match.probes}
