@@ -1,17 +1,21 @@
 """Times the main table against plain tox. Linux only. docs/speed.md has the method.
 
-python benchmarks/table.py [block] [reuse] [whole]
+python benchmarks/table.py [block] [whole] [reuse]
 """
 
 import json
+import os
 import sys
 import tempfile
 from pathlib import Path
 
 from measuring import CROSSPIN, measure
 
+from crosspin.cache import work_folder
+from crosspin.locking.model import Lock
 from crosspin.matrix.catalogue import CELL_SIDE
 from crosspin.project import Project
+from crosspin.running.environment import Environment
 from crosspin.running.events import add_up, read_events, settled
 
 ROOT = Path(__file__).parent.parent
@@ -23,6 +27,19 @@ def cells(size):
     return [f"tf{one}-diffusers{other}" for one in TRANSFORMERS[:size] for other in DIFFUSERS[:size]]
 
 
+def warm_downloads(project, chosen):
+    """Installs every locked release once, so that no timed run waits for a download."""
+    seen = set()
+    with work_folder() as work:
+        environment = Environment(work / "env")
+        environment.create(chosen[0].request.python)
+        for cell in chosen:
+            lock = project.stored_lock(cell)
+            if isinstance(lock, Lock) and not seen.issuperset(lock.versions.items()):
+                environment.sync(cell, lock)
+                seen.update(lock.versions.items())
+
+
 def run_crosspin(*arguments):
     """With an empty cache: no stored step, and no bytecode."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -32,9 +49,8 @@ def run_crosspin(*arguments):
     return measured, {cell["name"]: [each["status"] for each in cell["results"]] for cell in results}
 
 
-def run_plain_tox(names):
+def run_plain_tox(project, names):
     """The same probes under plain pytest. Their files are scanned afterwards, off the clock."""
-    project = Project(ROOT)
     chosen = [project.cell(name) for name in names]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -81,28 +97,43 @@ commands = - pytest -q --tb=no -p crosspin.cell.plugin -p no:cacheprovider -c to
 def compare(title, slow, fast):
     (slow_time, slow_outcomes), (fast_time, fast_outcomes) = slow, fast
     print(f"{title}: {slow_time}\n  crosspin: {fast_time}\n  {slow_time.seconds / fast_time.seconds:.1f} times faster")
-    if slow_outcomes != fast_outcomes:
-        sys.exit(
-            f"The outcomes differ: {[name for name in slow_outcomes if slow_outcomes[name] != fast_outcomes[name]]}"
-        )
-    print("  with the same outcomes", flush=True)
+    return agree(slow_outcomes, fast_outcomes, "with the same outcomes")
+
+
+def agree(expected, found, success):
+    """A cell that could not be measured ends early, and would flatter the time."""
+    wrong = [name for name in expected if expected[name] != found.get(name) or "unknown" in expected[name]]
+    print(f"  the outcomes differ or are unknown: {wrong}" if wrong else f"  {success}", flush=True)
+    return not wrong
+
+
+def whole(project, table, baseline):
+    measured, outcomes = run_crosspin("--matrix=coreml", "--no-search")
+    resolving = sum(map(bool, outcomes.values()))
+    each = measured.seconds / resolving
+    print(f"The whole table, {resolving:,} cells that resolve: {measured}, {each:.2f} s each")
+    if baseline:
+        print(f"  {baseline / each:.1f} times faster than plain tox, at {baseline:.1f} s each")
+    accepted = project.store.accepted("coreml")
+    expected = {cell.name: [result.status for result in accepted[cell.name].results] for cell in table}
+    return agree(expected, outcomes, "with the accepted outcomes")
 
 
 def main(parts):
-    baseline = None
+    project, baseline, agreed = Project(ROOT), None, []
+    table = project.cells(project.matrices["coreml"])
+    warm_downloads(project, table if "whole" in parts else [project.cell(name) for name in cells(6)])
+    print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}", flush=True)
     if "block" in parts:
-        plain = run_plain_tox(cells(6))
-        baseline = plain[0].seconds / 36
-        compare("6x6, plain tox", plain, run_crosspin(*cells(6)))
-    if "reuse" in parts:
-        compare("4x4, --no-reuse", run_crosspin("--no-reuse", *cells(4)), run_crosspin(*cells(4)))
+        plain = run_plain_tox(project, cells(6))
+        baseline = plain[0].seconds / len(cells(6))
+        agreed.append(compare("6x6, plain tox", plain, run_crosspin(*cells(6))))
     if "whole" in parts:
-        measured, outcomes = run_crosspin("--matrix=coreml", "--no-search")
-        each = measured.seconds / sum(map(bool, outcomes.values()))
-        print(f"The whole table, {sum(map(bool, outcomes.values()))} cells that resolve: {measured}, {each:.2f} s each")
-        if baseline:
-            print(f"  {baseline / each:.1f} times faster than plain tox")
+        agreed.append(whole(project, table, baseline))
+    if "reuse" in parts:
+        agreed.append(compare("4x4, --no-reuse", run_crosspin("--no-reuse", *cells(4)), run_crosspin(*cells(4))))
+    return 0 if all(agreed) else 1
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["block", "reuse", "whole"])
+    sys.exit(main(sys.argv[1:] or ["block", "whole", "reuse"]))
