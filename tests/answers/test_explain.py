@@ -1,5 +1,6 @@
 """These ask the results that ship with crosspin."""
 
+import re
 import textwrap
 
 import pytest
@@ -73,6 +74,14 @@ def test_the_example_is_a_cell_that_the_error_fails(crosspin, folder):
     folder.write("log", traceback("coremltools", INFINITY))
     first = crosspin("explain", "log", "--json").json["matches"][0]
     assert (first["cause"][0], first["fix"]["workarounds"]) == ("coreml-clip fails at convert.", ["mask-patch-new"])
+
+
+def test_versions_that_only_an_advisory_probe_fails_on_are_marked(crosspin, folder):
+    folder.write("log", traceback("coremltools", INFINITY))
+    affected = crosspin("explain", "log", "--json").json["matches"][0]["affected"]
+    on_five = [line for line in affected if re.match(r"transformers (>=)?5\.", line)]
+    assert re.fullmatch(r"transformers <=4\.57 .* of coreml\)", affected[0])
+    assert {line.partition("), ")[2] for line in on_five} == {"only in coreml-clip-eager"}
 
 
 @pytest.mark.parametrize("text", UNRELATED, ids=range(len(UNRELATED)))

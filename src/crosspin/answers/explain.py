@@ -9,7 +9,7 @@ from crosspin.answers.regions import Space, as_bits
 from crosspin.answers.rules import contradicting
 from crosspin.answers.suggest import Suggester
 from crosspin.answers.versions import grid_axes, minor, parsed
-from crosspin.results.model import CellResult, Status
+from crosspin.results.model import CellResult, ProbeResult, Status
 from crosspin.text import count
 
 _REGIONS = 4
@@ -37,7 +37,7 @@ class Explanation:
 
 def explain(match: Match, matrices: Mapping[str, Sequence[CellResult]], versions: Mapping[str, str]) -> Explanation:
     """`versions` are those that the log mentions. The fix starts from the failing cell that is most like them."""
-    sizes = {name: len(results) for name, results in matrices.items()}
+    matrices = {cell.matrix: matrices[cell.matrix] for cell in match.cells}
     grids = {name: grid_axes(results) for name, results in matrices.items()}
 
     def square(cell: CellResult) -> tuple[str, ...]:
@@ -50,7 +50,7 @@ def explain(match: Match, matrices: Mapping[str, Sequence[CellResult]], versions
         shared = sum(minor(cell.versions[each]) == minor(versions[each]) for each in versions if each in cell.versions)
         newest = [*map(parsed, cell.axes.values())]
         is_mendable = cell.status != "pass" and square(cell) in mendable
-        return shared, sizes[cell.matrix], -len(cell.axes), is_mendable, newest
+        return shared, len(matrices[cell.matrix]), -len(cell.axes), is_mendable, newest
 
     example = max(match.cells, key=likeness)
     shown = {id(each) for each in match.probes}
@@ -76,18 +76,32 @@ def explain(match: Match, matrices: Mapping[str, Sequence[CellResult]], versions
 
 
 def _affected(match: Match, matrices: Mapping[str, Sequence[CellResult]]) -> list[str]:
+    """Cells in which only an advisory probe has the error are listed apart: the main job does not meet it there."""
+    deciding = [each for each in match.probes if not each.advisory]
+    advisory = [each for each in match.probes if each.advisory]
+    failing = _showing(match.cells, deciding) if match.probes else {cell.name for cell in match.cells}
+    noted = _showing(match.cells, advisory) - failing
+    only = f", only in {' or '.join(dict.fromkeys(each.probe for each in advisory))}"
     lines = []
-    probes = {id(each) for each in match.probes}
-    names = {cell.name for cell in match.cells if not probes or any(id(each) in probes for each in cell.results)}
-    for matrix in dict.fromkeys(cell.matrix for cell in match.cells):
-        results = matrices[matrix]
-        shown = {number for number, each in enumerate(results) if each.name in names}
-        others = contradicting(results, shown, match.probes)
-        regions = list(Space(results).cover(as_bits(shown), others, match.message))
-        lines += [f"{region} ({count(region.cells, 'cell')} of {matrix})" for region in regions[:_REGIONS]]
-        if len(regions) > _REGIONS or (shown and not regions):
-            lines.append(f"{count(len(shown), 'cell')} of {matrix} in all")
+    for results in matrices.values():
+        lines += _regions(results, failing, deciding, match.message)
+        lines += [f"{line}{only}" for line in _regions(results, noted, advisory, match.message)]
     return [*lines, *dict.fromkeys(match.forced)]
+
+
+def _showing(cells: Sequence[CellResult], probes: Sequence[ProbeResult]) -> set[str]:
+    wanted = {id(each) for each in probes}
+    return {cell.name for cell in cells if any(id(each) in wanted for each in cell.results)}
+
+
+def _regions(results: Sequence[CellResult], names: set[str], probes: list[ProbeResult], message: str) -> list[str]:
+    shown = {number for number, each in enumerate(results) if each.name in names}
+    if not shown:
+        return []
+    matrix = results[0].matrix
+    regions = list(Space(results).cover(as_bits(shown), contradicting(results, shown, probes), message))
+    lines = [f"{region} ({count(region.cells, 'cell')} of {matrix})" for region in regions[:_REGIONS]]
+    return lines if 0 < len(regions) <= _REGIONS else [*lines, f"{count(len(shown), 'cell')} of {matrix} in all"]
 
 
 def _fix(failing: CellResult, results: Sequence[CellResult]) -> Fix | None:
