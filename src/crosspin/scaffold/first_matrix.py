@@ -1,6 +1,6 @@
 """A small matrix to start from: a few recent minors of one or two dependencies."""
 
-import contextlib
+import itertools
 import platform
 import sysconfig
 from collections.abc import Sequence
@@ -71,11 +71,13 @@ def _axis(package: str, short: str, allowed: SpecifierSet, cutoff: str, index: I
 def _for_this_python(uploads: Sequence[Upload]) -> SpecifierSet:
     """Stops before the releases that have dropped this Python, as their cells would all be untestable."""
     final = (each for each in uploads if not each.yanked and not each.version.is_prerelease)
-    bound = ""
-    for upload in sorted(final, key=lambda each: each.version, reverse=True):
-        with contextlib.suppress(InvalidSpecifier):  # installers ignore a malformed one too
-            if platform.python_version() not in SpecifierSet(upload.requires_python):
-                bound = f"<{upload.version}"
-                continue
-        break
-    return SpecifierSet(bound)
+    newest_first = sorted(final, key=lambda each: each.version, reverse=True)
+    too_new = list(itertools.takewhile(_excludes_this_python, newest_first))
+    return SpecifierSet(f"<{too_new[-1].version}" if too_new else "")
+
+
+def _excludes_this_python(upload: Upload) -> bool:
+    try:
+        return platform.python_version() not in SpecifierSet(upload.requires_python)
+    except InvalidSpecifier:  # installers ignore a malformed one too
+        return False
