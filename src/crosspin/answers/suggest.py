@@ -52,6 +52,7 @@ class Suggester:
         self._working = _working_best_first(results)
         self._by_version = functools.cache(self._index)
         self._minors = functools.cache(self._measured_minors)
+        self._steps = functools.cache(self.steps)
 
     def for_cell(self, result: CellResult) -> CellResult | None:
         return result if result.works else self.nearest({**pins_of(result), PYTHON: result.python})
@@ -74,7 +75,7 @@ class Suggester:
         return min(candidates, key=lambda each: self._cost(each, wanted), default=None)
 
     def _cost(self, result: CellResult, wanted: Wanted) -> tuple[float, bool]:
-        steps = sum(self.steps(package, version_in(result, package), version) for package, version in wanted.items())
+        steps = sum(self._steps(package, version_in(result, package), each) for package, each in wanted.items())
         return round(steps, 3), result.status != "pass"
 
     def steps(self, package: str, held: str | None, wanted: str | SpecifierSet) -> float:

@@ -37,7 +37,7 @@ def probe_outcome(result: ProbeResult) -> tuple[object, ...]:
 def changed_probes(before: CellResult, after: CellResult) -> list[tuple[ProbeResult, ProbeResult]]:
     earlier = {result.probe: result for result in before.results}
     pairs = [(earlier[result.probe], result) for result in after.results if result.probe in earlier]
-    return [(old, new) for old, new in pairs if probe_outcome(old) != probe_outcome(new)]
+    return [(old, new) for old, new in pairs if old != new and probe_outcome(old) != probe_outcome(new)]
 
 
 def same_outcome(accepted: CellResult, result: CellResult) -> bool:

@@ -1,5 +1,6 @@
 """Looks along a searched axis, such as the hub, for the newest release that mends a cell's error."""
 
+import functools
 from collections.abc import Callable, Generator, Sequence
 
 from packaging.version import Version
@@ -48,15 +49,19 @@ class _Axis:
     def __init__(self, project: Project, matrix: Matrix, package: str, too_new: set[str]) -> None:
         """`too_new` holds the symptoms that the resolver's own choice gave. Any other error is not for this search."""
         self._project, self._matrix, self._package, self._too_new = project, matrix, package, too_new
+        self._allowed = functools.cache(self._allowed_minors)
 
     def _candidates(self, failed: CellResult) -> list[names.Choice]:
         """The older minors that the cell's pins allow, then the locked one."""
         locked = names.Choice.minor_of(Version(failed.versions[self._package]))
         declared = (bound for pin in failed.axes for bound in failed.bounds.get(pin, ()))
-        bounds = [specifier_of(each) for each in declared if package_of(each) == self._package]
+        allowed = self._allowed(frozenset(each for each in declared if package_of(each) == self._package))
+        return [*(each for each in allowed if each.version < locked.version), locked]
+
+    def _allowed_minors(self, requirements: frozenset[str]) -> list[names.Choice]:
+        bounds = [specifier_of(each) for each in requirements]
         minors = self._project.expansion(self._matrix).minors(self._package)
-        older = (each for each in minors if each.version < locked.version)
-        return [*(each for each in older if all(minors[each] in bound for bound in bounds)), locked]
+        return [each for each, last_patch in minors.items() if all(last_patch in bound for bound in bounds)]
 
     def oldest_allowed(self, failed: CellResult) -> Version:
         return self._candidates(failed)[0].version
