@@ -19,6 +19,7 @@ from crosspin.project import Project
 
 ROOT = Path(__file__).parent.parent
 MAJORS = 2  # transformers 4 and 5
+ROUNDS = 3  # single runs of one command differ by 40%
 
 
 def copy_project(folder):
@@ -56,8 +57,9 @@ def scale(folder, times):
     for result in copies:
         project.store.save(result)
     for command in ("list", "diff", "report"):
-        measured = measure([*CROSSPIN, command], folder, interval=0.05)
-        print(f"{len(copies):,} cells, {command}: {measured.seconds:.1f} s, {measured.memory / 1e6:,.0f} MB")
+        runs = [measure([*CROSSPIN, command], folder, interval=0.05) for _ in range(ROUNDS)]
+        seconds, memory = min(run.seconds for run in runs), max(run.memory for run in runs)
+        print(f"{len(copies):,} cells, {command}: {seconds:.2f} s, {memory / 1e6:,.0f} MB")
 
 
 def raised(version, copy):
