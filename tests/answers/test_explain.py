@@ -1,9 +1,13 @@
-"""These ask the results that ship with crosspin."""
+"""Most of these ask the results that ship with crosspin."""
 
 import re
 import textwrap
 
 import pytest
+from support.results import cell, probe
+
+from crosspin.answers.explain import explain
+from crosspin.answers.matching import find_matches
 
 
 def traceback(package, message):
@@ -82,6 +86,17 @@ def test_versions_that_only_an_advisory_probe_fails_on_are_marked(crosspin, fold
     on_five = [line for line in affected if re.match(r"transformers (>=)?5\.", line)]
     assert re.fullmatch(r"transformers <=4\.57 .* of coreml\)", affected[0])
     assert {line.partition("), ")[2] for line in on_five} == {"only in coreml-clip-eager"}
+
+
+def test_each_matrix_names_only_the_advisory_probes_that_fail_in_it():
+    def noted(matrix, id):
+        advisory = probe(id, "error", INFINITY, advisory=True, decides=False)
+        return cell({matrix: "1.0.0"}, probe(), advisory, matrix=matrix)
+
+    matrices = {"alpha": [noted("alpha", "eager")], "beta": [noted("beta", "search")]}
+    [match] = find_matches(INFINITY, [*matrices["alpha"], *matrices["beta"]])
+    endings = [line.partition(" of ")[2] for line in explain(match, matrices, {}).affected]
+    assert endings == ["alpha), only in eager", "beta), only in search"]
 
 
 @pytest.mark.parametrize("text", UNRELATED, ids=range(len(UNRELATED)))

@@ -81,11 +81,13 @@ def _affected(match: Match, matrices: Mapping[str, Sequence[CellResult]]) -> lis
     advisory = [each for each in match.probes if each.advisory]
     failing = _showing(match.cells, deciding) if match.probes else {cell.name for cell in match.cells}
     noted = _showing(match.cells, advisory) - failing
-    only = f", only in {' or '.join(dict.fromkeys(each.probe for each in advisory))}"
     lines = []
     for results in matrices.values():
         lines += _regions(results, failing, deciding, match.message)
-        lines += [f"{line}{only}" for line in _regions(results, noted, advisory, match.message)]
+        in_noted = {id(each) for cell in results if cell.name in noted for each in cell.results}
+        culprits = [each for each in advisory if id(each) in in_noted]
+        only = " or ".join(dict.fromkeys(each.probe for each in culprits))
+        lines += [f"{line}, only in {only}" for line in _regions(results, noted, culprits, match.message)]
     return [*lines, *dict.fromkeys(match.forced)]
 
 
