@@ -104,7 +104,7 @@ class Project:
         found, complaints = [], {}
         for matrix in self.matrices.values():
             try:
-                found.append((matrix, names.format_name(names.parse_name(name, matrix), matrix)))
+                found.append((matrix, self.expansion(matrix).spelling(name)))
             except ValueError as error:
                 complaints[matrix.name] = str(error)
         if len(found) > 1:

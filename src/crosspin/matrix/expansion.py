@@ -19,7 +19,7 @@ class Expansion:
         self.matrix = matrix
         self.releases = releases
         self._minors: dict[str, dict[Choice, str]] = {}
-        self._spelling = functools.cache(lambda name: format_name(parse_name(name, matrix), matrix))
+        self.spelling = functools.cache(lambda name: format_name(parse_name(name, matrix), matrix))
 
     def minors(self, package: str) -> dict[Choice, str]:
         if package not in self._minors:
@@ -54,7 +54,7 @@ class Expansion:
         return list(dict.fromkeys([*self.grid(), *self.canonical(listed)]))
 
     def canonical(self, names: Iterable[str]) -> list[str]:
-        return [self._spelling(name) for name in names]
+        return [self.spelling(name) for name in names]
 
     def versions(self, name: str) -> dict[str, str]:
         """The exact version of each package in the name. Whether an exact one exists is for the resolver to say."""
