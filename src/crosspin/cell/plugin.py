@@ -111,7 +111,8 @@ class Job:
         if probe.import_failed and not self._tests_left[probe.id] and not hasattr(item.config, "workerinput"):
             # A failed import leaves half-loaded modules behind, which would change what later probes see.
             probe.emit("restart")
-            item.session.shouldstop = "an import failed, so the remaining probes get a fresh process"
+            # Not `shouldstop`, for which pytest formats a traceback that takes longer than most probes.
+            item.session.shouldfail = "an import failed, so the remaining probes get a fresh process"
 
 
 def _make_probe(task: dict[str, Any], reuse_folder: str | None) -> Probe:

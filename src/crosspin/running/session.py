@@ -196,6 +196,8 @@ class Session:
             ),
             *("-p", "crosspin.cell.plugin", "-p", "no:cacheprovider", "-p", "no:faulthandler"),
             *(("-p", "xdist.plugin") if extra and only_builtin else ()),
+            # That plugin only warns, and collects garbage several times at exit. A project's tests may rely on it.
+            *(("-p", "no:unraisableexception") if only_builtin else ()),
             # Uncaptured, a library's last words before a segfault still reach the host.
             *("--capture=no", "--continue-on-collection-errors", "--disable-warnings", "-q"),
             "--tb=short" if extra or self._options.verbose else "--tb=no",
