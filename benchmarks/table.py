@@ -15,8 +15,12 @@ from crosspin.cache import work_folder
 from crosspin.locking.model import Lock
 from crosspin.matrix.catalogue import CELL_SIDE
 from crosspin.project import Project
+from crosspin.results.bundle import read_bundle
+from crosspin.results.compare import probe_outcome
+from crosspin.results.verdict import judge
 from crosspin.running.environment import Environment
 from crosspin.running.events import add_up, read_events, settled
+from crosspin.running.pool import cores
 
 ROOT = Path(__file__).parent.parent
 TRANSFORMERS = ("448", "449", "450", "451", "452", "453")
@@ -45,8 +49,20 @@ def run_crosspin(*arguments):
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch, "out.json")
         measured = measure([*CROSSPIN, "run", "--json", *arguments], ROOT, out=out, cache=Path(scratch, "cache"))
-        results = json.loads(out.read_text() or sys.exit("crosspin printed no results"))["cells"]
-    return measured, {cell["name"]: [each["status"] for each in cell["results"]] for cell in results}
+        return measured, read_bundle(out).cells
+
+
+def outcome(status, probes):
+    return [(status,), *map(probe_outcome, probes)]
+
+
+def outcomes(results):
+    return {cell.name: outcome(cell.status, cell.results) for cell in results}
+
+
+def time_crosspin(*arguments):
+    measured, results = run_crosspin(*arguments)
+    return measured, outcomes(results)
 
 
 def run_plain_tox(project, names):
@@ -57,12 +73,11 @@ def run_plain_tox(project, names):
         sections = [_environment(cell, folder / cell.name) for cell in chosen]
         (folder / "tox.ini").write_text("\n".join([f"[tox]\nenv_list = {', '.join(names)}", *sections]))
         measured = measure([sys.executable, "-m", "tox", "run-parallel", "--parallel=auto"], folder)
-        return measured, {
-            cell.name: [
-                add_up(spec, settled(read_events(folder / cell.name / spec.id), [])).status for spec in cell.probes
-            ]
+        probes = {
+            cell.name: [add_up(spec, settled(read_events(folder / cell.name / spec.id), [])) for spec in cell.probes]
             for cell in chosen
         }
+    return measured, {name: outcome(judge(each).status, each) for name, each in probes.items()}
 
 
 def _environment(cell, folder):
@@ -102,36 +117,48 @@ def compare(title, slow, fast):
 
 def agree(expected, found, success):
     """A cell that could not be measured ends early, and would flatter the time."""
-    wrong = [name for name in expected if expected[name] != found.get(name) or "unknown" in expected[name]]
+    wrong = [name for name, each in expected.items() if each != found.get(name) or "unknown" in [s for s, *_ in each]]
     print(f"  the outcomes differ or are unknown: {wrong}" if wrong else f"  {success}", flush=True)
     return not wrong
 
 
 def whole(project, table, baseline):
-    measured, outcomes = run_crosspin("--matrix=coreml", "--no-search")
-    resolving = sum(map(bool, outcomes.values()))
-    each = measured.seconds / resolving
-    print(f"The whole table, {resolving:,} cells that resolve: {measured}, {each:.2f} s each")
-    if baseline:
-        print(f"  {baseline / each:.1f} times faster than plain tox, at {baseline:.1f} s each")
+    measured, results = run_crosspin("--matrix=coreml", "--no-search")
+    resolving = [cell for cell in results if cell.results]
+    print(f"The whole table: {measured}")
+    # Cells run side by side, so each bears the wall time in proportion to its own duration.
+    scale = measured.seconds / sum(cell.duration for cell in resolving)
+    for kind, chosen in (("resolve", resolving), ("end in no error", [c for c in resolving if c.status != "error"])):
+        each = scale * sum(cell.duration for cell in chosen) / len(chosen)
+        ratio = f", {baseline / each:.1f} times faster than plain tox's {baseline:.1f} s" if baseline else ""
+        print(f"  {len(chosen):,} cells that {kind}: {each:.2f} s each{ratio}")
+    print_shares(resolving)
     accepted = project.store.accepted("coreml")
-    expected = {cell.name: [result.status for result in accepted[cell.name].results] for cell in table}
-    return agree(expected, outcomes, "with the accepted outcomes")
+    return agree(outcomes(accepted[cell.name] for cell in table), outcomes(results), "with the accepted outcomes")
+
+
+def print_shares(results):
+    probes = [probe for cell in results for probe in cell.results]
+    converting = [probe for probe in probes if probe.step and not probe.reused_from]
+    total, in_probes, in_steps = (sum(each.duration for each in part) for part in (results, probes, converting))
+    print(f"  {(in_probes - in_steps) / total:.0%} in probes that convert nothing, {1 - in_probes / total:.0%} outside")
+    steps = len({probe.step for probe in converting})
+    print(f"  {in_steps / total:.0%} in the {len(converting)} probes that measure {steps} distinct steps")
 
 
 def main(parts):
     project, baseline, agreed = Project(ROOT), None, []
     table = project.cells(project.matrices["coreml"])
     warm_downloads(project, table if "whole" in parts else [project.cell(name) for name in cells(6)])
-    print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}", flush=True)
+    print(f"{cores()} cores, load {os.getloadavg()[0]:.1f}", flush=True)
     if "block" in parts:
         plain = run_plain_tox(project, cells(6))
         baseline = plain[0].seconds / len(cells(6))
-        agreed.append(compare("6x6, plain tox", plain, run_crosspin(*cells(6))))
+        agreed.append(compare("6x6, plain tox", plain, time_crosspin(*cells(6))))
     if "whole" in parts:
         agreed.append(whole(project, table, baseline))
     if "reuse" in parts:
-        agreed.append(compare("4x4, --no-reuse", run_crosspin("--no-reuse", *cells(4)), run_crosspin(*cells(4))))
+        agreed.append(compare("4x4, --no-reuse", time_crosspin("--no-reuse", *cells(4)), time_crosspin(*cells(4))))
     return 0 if all(agreed) else 1
 
 
