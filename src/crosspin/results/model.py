@@ -1,4 +1,7 @@
-"""Results, in the form that `--json` prints."""
+"""Results, in the form that `--json` prints.
+
+They hold no cycles, so `gc=False` is safe. Without it, the collector takes half of the time to read a large table.
+"""
 
 from collections.abc import Iterable
 from typing import Literal, get_args
@@ -19,7 +22,7 @@ def worst(statuses: Iterable[Status]) -> Status:
     return min(statuses, key=STATUSES.index)
 
 
-class Check(msgspec.Struct, frozen=True, kw_only=True):
+class Check(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     name: str
     status: Status  # `untestable` here means not tried, and does not fail the probe
     detail: str = ""
@@ -27,7 +30,7 @@ class Check(msgspec.Struct, frozen=True, kw_only=True):
     figures: dict[str, float | None] = {}
 
 
-class ProbeResult(msgspec.Struct, frozen=True, kw_only=True):
+class ProbeResult(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     probe: str
     advisory: bool = False
     decides: bool = True
@@ -55,7 +58,7 @@ class ProbeResult(msgspec.Struct, frozen=True, kw_only=True):
         return self.probe.partition("+")[2]
 
 
-class ForcedRun(msgspec.Struct, frozen=True, kw_only=True):
+class ForcedRun(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     forced: tuple[str, ...]
     status: Status
     reason: str
@@ -64,7 +67,7 @@ class ForcedRun(msgspec.Struct, frozen=True, kw_only=True):
     rescued_by: tuple[str, ...] = ()
 
 
-class CellResult(msgspec.Struct, frozen=True, kw_only=True):
+class CellResult(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     name: str
     status: Status
     reason: str
