@@ -53,6 +53,7 @@ def run_crosspin(*arguments):
 
 
 def outcome(status, probes):
+    """A tuple for the cell and one for each probe, each starting with a status."""
     return [(status,), *map(probe_outcome, probes)]
 
 
