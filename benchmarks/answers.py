@@ -13,13 +13,14 @@ from pathlib import Path
 
 from measuring import CROSSPIN
 
-from crosspin.answers.check import judge_environment
+from crosspin.answers.evidence import select_evidence
+from crosspin.answers.judgement import judge_environment
+from crosspin.answers.pasted.environment import Environment
 from crosspin.answers.pins import pins_of
-from crosspin.answers.question import pose
-from crosspin.answers.table import SHIPPED, Table, read_matrices
-from crosspin.matrix.catalogue import MAIN_JOB, builtin_probe
-from crosspin.pasted.environment import Environment
-from crosspin.platforms import BASELINE
+from crosspin.answers.result_sets import SHIPPED, ResultSet, read_matrices
+from crosspin.probes.catalogue import builtin_probe
+from crosspin.probes.libraries import libraries
+from crosspin.utils.platforms import BASELINE
 
 SEEDS = range(5)
 REPORTED = {"transformers": "4.34.1", "diffusers": "0.29.0", "huggingface-hub": "0.17.3"}
@@ -31,10 +32,10 @@ def hidden(seed):
     cells = MATRICES["coreml"]
     pairs = sorted({pair(cell) for cell in cells})
     chosen = set(random.Random(seed).sample(pairs, len(pairs) // 10))
-    table = Table("", {"coreml": [cell for cell in cells if pair(cell) not in chosen]})
-    question, counts = pose([table], Environment(REPORTED)), Counter()
+    table = ResultSet("", {"coreml": [cell for cell in cells if pair(cell) not in chosen]})
+    evidence, counts = select_evidence([table], Environment(REPORTED)), Counter()
     for cell in (each for each in cells if pair(each) in chosen):
-        answer = judge_environment(question, Environment(pins_of(cell)), BASELINE)
+        answer = judge_environment(evidence, Environment(pins_of(cell)), BASELINE)
         assert answer.basis != "measured", cell.name
         counts["asked"] += 1
         counts[answer.basis] += 1
@@ -59,7 +60,7 @@ def suggestions(folder):
         pins = [f"--pin={name}=={version}" for name, version in suggestion["pins"].items()]
         probes = [
             "+".join([id, *(each for each in suggestion["workarounds"] if each in builtin_probe(id).workarounds)])
-            for id in MAIN_JOB
+            for id in libraries().default_probes
         ]
         (cell,) = crosspin(folder, "run", *pins, *(f"--probe={id}" for id in probes))["cells"]
         passed += cell["status"] == "pass"

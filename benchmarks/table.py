@@ -11,16 +11,16 @@ from pathlib import Path
 
 from measuring import CROSSPIN, measure
 
-from crosspin.cache import work_folder
 from crosspin.locking.model import Lock
-from crosspin.matrix.catalogue import CELL_SIDE
-from crosspin.project import Project
+from crosspin.probes.catalogue import CELL_SIDE
 from crosspin.results.bundle import read_bundle
 from crosspin.results.compare import probe_outcome
 from crosspin.results.verdict import judge
-from crosspin.running.environment import Environment
 from crosspin.running.events import add_up, read_events, settled
 from crosspin.running.pool import cores
+from crosspin.running.virtualenv import Virtualenv
+from crosspin.utils.cache import work_folder
+from crosspin.workflows.workspace import open_workspace
 
 ROOT = Path(__file__).parent.parent
 TRANSFORMERS = ("448", "449", "450", "451", "452", "453")
@@ -31,14 +31,14 @@ def cells(size):
     return [f"tf{one}-diffusers{other}" for one in TRANSFORMERS[:size] for other in DIFFUSERS[:size]]
 
 
-def warm_downloads(project, chosen):
+def warm_downloads(workspace, chosen):
     """Installs every locked release once, so that no timed run waits for a download."""
     seen = set()
     with work_folder() as work:
-        environment = Environment(work / "env")
+        environment = Virtualenv(work / "env", workspace.matrices.index.uv)
         environment.create(chosen[0].request.python)
         for cell in chosen:
-            lock = project.stored_lock(cell)
+            lock = workspace.matrices.stored_lock(cell)
             if isinstance(lock, Lock) and not seen.issuperset(lock.versions.items()):
                 environment.sync(cell, lock)
                 seen.update(lock.versions.items())
@@ -66,16 +66,18 @@ def time_crosspin(*arguments):
     return measured, outcomes(results)
 
 
-def run_plain_tox(project, names):
+def run_plain_tox(workspace, names):
     """The same probes under plain pytest. Their files are scanned afterwards, off the clock."""
-    chosen = [project.cell(name) for name in names]
+    chosen = [workspace.matrices.cell(name) for name in names]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         sections = [_environment(cell, folder / cell.name) for cell in chosen]
         (folder / "tox.ini").write_text("\n".join([f"[tox]\nenv_list = {', '.join(names)}", *sections]))
         measured = measure([sys.executable, "-m", "tox", "run-parallel", "--parallel=auto"], folder)
         probes = {
-            cell.name: [add_up(spec, settled(read_events(folder / cell.name / spec.id), [])) for spec in cell.probes]
+            cell.name: [
+                add_up(spec, settled(read_events(folder / cell.name / str(spec.id)), [])) for spec in cell.probes
+            ]
             for cell in chosen
         }
     return measured, {name: outcome(judge(each).status, each) for name, each in probes.items()}
@@ -84,9 +86,9 @@ def run_plain_tox(project, names):
 def _environment(cell, folder):
     tasks = [
         {
-            "id": spec.id,
+            "id": str(spec.id),
             "test": str(CELL_SIDE / spec.test),
-            "folder": str(folder / spec.id),
+            "folder": str(folder / str(spec.id)),
             "model": None,
             "options": {},
         }
@@ -123,7 +125,7 @@ def agree(expected, found, success):
     return not wrong
 
 
-def whole(project, table, baseline):
+def whole(workspace, table, baseline):
     measured, results = run_crosspin("--matrix=coreml", "--no-search")
     resolving = [cell for cell in results if cell.results]
     print(f"The whole table: {measured}")
@@ -134,7 +136,7 @@ def whole(project, table, baseline):
         ratio = f", {baseline / each:.1f} times faster than plain tox's {baseline:.1f} s" if baseline else ""
         print(f"  {len(chosen):,} cells that {kind}: {each:.2f} s each{ratio}")
     print_shares(resolving)
-    accepted = project.store.accepted("coreml")
+    accepted = workspace.store.accepted("coreml")
     return agree(outcomes(accepted[cell.name] for cell in table), outcomes(results), "with the accepted outcomes")
 
 
@@ -148,16 +150,16 @@ def print_shares(results):
 
 
 def main(parts):
-    project, baseline, agreed = Project(ROOT), None, []
-    table = project.cells(project.matrices["coreml"])
-    warm_downloads(project, table if "whole" in parts else [project.cell(name) for name in cells(6)])
+    workspace, baseline, agreed = open_workspace(ROOT), None, []
+    table = workspace.matrices.cells(workspace.matrices.by_name["coreml"])
+    warm_downloads(workspace, table if "whole" in parts else [workspace.matrices.cell(name) for name in cells(6)])
     print(f"{cores()} cores, load {os.getloadavg()[0]:.1f}", flush=True)
     if "block" in parts:
-        plain = run_plain_tox(project, cells(6))
+        plain = run_plain_tox(workspace, cells(6))
         baseline = plain[0].seconds / len(cells(6))
         agreed.append(compare("6x6, plain tox", plain, time_crosspin(*cells(6))))
     if "whole" in parts:
-        agreed.append(whole(project, table, baseline))
+        agreed.append(whole(workspace, table, baseline))
     if "reuse" in parts:
         agreed.append(compare("4x4, --no-reuse", time_crosspin("--no-reuse", *cells(4)), time_crosspin(*cells(4))))
     return 0 if all(agreed) else 1

@@ -14,8 +14,8 @@ from measuring import CROSSPIN, measure
 from msgspec.structs import replace
 from packaging.version import Version
 
-from crosspin.cutoffs import instant
-from crosspin.project import Project
+from crosspin.utils.cutoffs import instant
+from crosspin.workflows.workspace import open_workspace
 
 ROOT = Path(__file__).parent.parent
 MAJORS = 2  # transformers 4 and 5
@@ -25,7 +25,7 @@ ROUNDS = 3  # single runs of one command differ by 40%
 def copy_project(folder):
     shutil.copytree(ROOT / "matrix", folder / "matrix", ignore=lambda _, names: [n for n in names if not is_main(n)])
     shutil.copytree(ROOT / "reports/accepted", folder / "reports/accepted")
-    return Project(folder)
+    return open_workspace(folder)
 
 
 def is_main(name):
@@ -34,7 +34,7 @@ def is_main(name):
 
 def night(folder):
     """One second past the cutoff, so that the index is asked about every package and has nothing new."""
-    cutoff = copy_project(folder).matrices["coreml"].file.cutoff
+    cutoff = copy_project(folder).matrices.by_name["coreml"].file.cutoff
     later = instant(datetime.fromisoformat(cutoff) + timedelta(seconds=1))
     measured = measure([*CROSSPIN, "nightly", "--audit=0", f"--cutoff={later}", "--json"], folder, out=folder / "out")
     found = json.loads((folder / "out").read_text())
@@ -43,19 +43,18 @@ def night(folder):
 
 def scale(folder, times):
     """Made-up cells: the real results again, under higher majors of transformers."""
-    project = copy_project(folder)
-    matrix = project.matrices["coreml"]
-    locks, results = project.locks(matrix), list(project.store.accepted("coreml").values())
+    workspace = copy_project(folder)
+    locks, results = workspace.matrices.locks.read("coreml"), list(workspace.store.accepted("coreml").values())
     releases = dict(locks.releases["transformers"])
     for copy in range(1, times):
         locks.releases["transformers"] |= {
             raised(version, copy): time for version, time in releases.items() if Version(version) >= Version("4.30")
         }
-    project.save_locks(matrix, locks)
+    workspace.matrices.locks.write("coreml", locks)
     copies = [*results, *(moved(result, copy) for copy in range(1, times) for result in results)]
-    project.store.accept(copies)
+    workspace.store.accept(copies)
     for result in copies:
-        project.store.save(result)
+        workspace.store.save(result)
     for command in ("list", "diff", "report"):
         runs = [measure([*CROSSPIN, command], folder, interval=0.05) for _ in range(ROUNDS)]
         seconds, memory = min(run.seconds for run in runs), max(run.memory for run in runs)

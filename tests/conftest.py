@@ -29,13 +29,19 @@ def pytest_configure(config: pytest.Config) -> None:
         settings.load_profile("repeatable")
 
 
+def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
+    for item in items:
+        if {"index", "cache", "browser"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture
 def index(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.MonkeyPatch) -> Iterator[LoopbackIndex]:
     """The only index that uv and crosspin see, behind an empty uv cache. It starts with pytest and pytest-xdist.
 
     index.add("alpha", "1.0.0", uploaded="2024-05-01", requires=["beta<2"], source="X = 1")
     index.yank("alpha", "1.0.0"); index.tamper("alpha", "1.0.0")
-    index.fail(503); index.fail("empty"); index.fail("hang", after=3, only="/files/"); index.mend()
+    index.fail(503); index.fail("empty"); index.fail("hang", after=3, only="/files/"); index.restore()
     """
     server = LoopbackIndex()
     for wheel in installed_wheels("pytest", "pytest-xdist"):

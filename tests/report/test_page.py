@@ -1,15 +1,15 @@
 import re
 from pathlib import Path
 
-from crosspin.project import Project
 from crosspin.report.page import render_page
-from crosspin.report.table import read_tables
+from crosspin.workflows.report import tables_of
+from crosspin.workflows.workspace import open_workspace
 
 ROOT = Path(__file__).parents[2]
 
 
 def test_the_committed_page_is_what_the_accepted_results_give():
-    page = render_page(read_tables(Project(ROOT, "linux-x86_64")))
+    page = render_page(tables_of(open_workspace(ROOT, "linux-x86_64")))
     assert (ROOT / "docs/compatibility.md").read_text(encoding="utf-8").startswith(page)
     assert set(re.findall(r"\]\(#([\w-]+)", page)) <= set(re.findall(r'<a id="([\w-]+)"', page))
     assert len(page.encode()) < 500_000

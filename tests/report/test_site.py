@@ -11,9 +11,10 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from support.results import cell, probe
 
-from crosspin.project import Project
 from crosspin.report.site import write_site
 from crosspin.results.store import Store
+from crosspin.workflows.report import tables_of
+from crosspin.workflows.workspace import open_workspace
 
 pytestmark = pytest.mark.xdist_group("site")
 ROOT = Path(__file__).parents[2]
@@ -29,7 +30,7 @@ class Handler(SimpleHTTPRequestHandler):
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
-    write_site(Project(ROOT, "linux-x86_64"), folder)
+    write_site(tables_of(open_workspace(ROOT, "linux-x86_64")), ROOT, folder)
     with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/"
@@ -134,3 +135,13 @@ def test_a_tools_text_stays_text_everywhere(project, crosspin, visit):
         assert page.locator("img[src=x]").count() == 0
     with (project.root / "site/results.csv").open(newline="") as file:
         assert next(csv.DictReader(file))["reason"] == f"'{HOSTILE}"
+
+
+def test_the_manuals_links_lead_to_its_pages_and_to_the_tables(visit, site):
+    page = visit(site + "README.html")
+    page.locator("main").get_by_role("link", name="Matrices").click()
+    page.locator("main").get_by_role("link", name="Your own probes").click()
+    expect(page.locator(":target")).to_have_text("Probes")
+    page = visit(site + "README.html")
+    page.locator("main").get_by_role("link", name="Compatibility", exact=True).click()
+    expect(page.locator(".heatmap")).to_be_visible()

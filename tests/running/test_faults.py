@@ -137,7 +137,7 @@ def test_an_index_that_fails_halfway_gives_no_false_verdict(project, crosspin, i
     index.fail(404, after=after)
     statuses = crosspin("run", *TRUTH, "--json").statuses
     assert all(status in ("unknown", TRUTH[name]) for name, status in statuses.items())
-    index.mend()
+    index.restore()
     assert crosspin("run", *TRUTH, "--json").statuses == TRUTH
 
 
@@ -148,7 +148,7 @@ def test_a_hash_that_does_not_match_is_never_installed(project, crosspin, index,
     cell = crosspin("run", "enc11-pipe20", "--json", status=3).cells["enc11-pipe20"]
     assert (cell["status"], cell["results"]) == ("unknown", [])
     assert "Hash mismatch" in cell["reason"]
-    index.mend()
+    index.restore()
     crosspin("run", "enc11-pipe20", status=0)
 
 

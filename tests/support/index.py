@@ -35,7 +35,7 @@ class LoopbackIndex:
         self.is_hanging = threading.Event()
         self._files: dict[str, _File] = {}
         self._fault: tuple[int | str, int, str] | None = None
-        self._mended = threading.Event()
+        self._restored = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.index = self  # type: ignore[attr-defined]
         self.url = f"http://127.0.0.1:{self._server.server_port}/simple/"
@@ -55,7 +55,7 @@ class LoopbackIndex:
             file.yanked = True
 
     def tamper(self, package: str, version: str) -> None:
-        """Serve a sound wheel whose bytes differ from the listed hash, until `mend`."""
+        """Serve a sound wheel whose bytes differ from the listed hash, until `restore`."""
         for file in self._release(package, version):
             buffer = io.BytesIO(file.wheel.content)
             with zipfile.ZipFile(buffer, "a") as archive:
@@ -63,21 +63,21 @@ class LoopbackIndex:
             file.served = buffer.getvalue()
 
     def fail(self, how: int | str, *, after: int = 0, only: str = "") -> None:
-        """Answer with an HTTP status, "empty" or "hang", until `mend`.
+        """Answer with an HTTP status, "empty" or "hang", until `restore`.
 
         `after` more requests are answered first. `only` limits the fault to paths that hold it, such as "/files/".
         """
-        self._mended.clear()
+        self._restored.clear()
         self._fault = (how, len(self.requests) + after, only)
 
-    def mend(self) -> None:
+    def restore(self) -> None:
         self._fault = None
-        self._mended.set()
+        self._restored.set()
         for file in self._files.values():
             file.served = file.wheel.content
 
     def close(self) -> None:
-        self.mend()
+        self.restore()
         self._server.shutdown()
         self._server.server_close()
 
@@ -94,7 +94,7 @@ class LoopbackIndex:
         how = how if len(self.requests) > start and only in path else None
         if how == "hang":
             self.is_hanging.set()
-            self._mended.wait()
+            self._restored.wait()
             return 503, b""
         if isinstance(how, int):
             return how, b""

@@ -1,9 +1,9 @@
 """Made-up results, for tests of what reads them."""
 
-from crosspin.finding import Finding
 from crosspin.locking.model import Clash, Demand
 from crosspin.results.model import CellResult, ProbeResult
 from crosspin.results.verdict import judge
+from crosspin.scan.finding import Finding
 
 MASK = Finding(tensor="mask", kind="weight", dtype="float16", shape=(3,), posinf=0, neginf=2, nan=0, consumers=())
 

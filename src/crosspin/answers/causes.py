@@ -5,8 +5,8 @@ import re
 from typing import NamedTuple
 
 from crosspin.results.model import CellResult, ProbeResult, Status
-from crosspin.results.verdict import error_signature
-from crosspin.text import first_line
+from crosspin.results.verdict import error_signature, passing_workarounds
+from crosspin.utils.text import first_line
 
 _IMPORTED_FILE = re.compile(r" \([^()]*(?:\.py|\.so|unknown location)\)")
 _NOT_FAILURES = ("pass", "unknown", "untestable")
@@ -25,14 +25,11 @@ def causes(result: CellResult, *, advisory: bool = False) -> dict[Cause, list[Pr
         return {Cause("conflict", result.clash.package if result.clash else ""): []}
     found: dict[Cause, list[ProbeResult]] = {}
     for probe in result.results:
-        if probe.status not in _NOT_FAILURES and (probe.decides or (advisory and not probe.workaround)):
-            patched = f"{probe.probe}+"
-            mends = [
-                each.workaround for each in result.results if each.status == "pass" and each.probe.startswith(patched)
-            ]
+        if probe.status not in _NOT_FAILURES and (probe.decides or (advisory and not probe.id.workaround)):
+            rescuers = [] if probe.id.workaround else passing_workarounds(probe.probe, result.results)
             is_about_numbers = probe.status in ("non-finite", "inaccurate") or not probe.error
             what = probe.probe if is_about_numbers else _signature(probe.error)
-            found.setdefault(Cause(probe.status, what, tuple(mends)), []).append(probe)
+            found.setdefault(Cause(probe.status, what, tuple(rescuers)), []).append(probe)
     return found
 
 

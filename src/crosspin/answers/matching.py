@@ -2,19 +2,18 @@
 
 import functools
 import re
-import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from crosspin.answers.causes import plain_error
+from crosspin.answers.pasted.text import tidy
 from crosspin.answers.versions import minor
-from crosspin.pasted.text import tidy
+from crosspin.matrix.model import PYTHON
+from crosspin.probes.libraries import libraries
 from crosspin.results.model import CellResult, ProbeResult
 
 _SPECIFIC = 30  # characters. A shorter message counts only together with its exception's name.
 _COMPARED = 110  # what follows is mostly advice and values
-_ANYONES = ("numpy", "sklearn", "scipy", "crosspin", "importlib")  # an error raised in these may have any caller
 _EXCEPTION = re.compile(r"(?:SIG[A-Z]+: )?(?:[\w.]*(?:Error|Exception)|error): ")
 _LIBRARY_FRAME = re.compile(r"(?:site|dist)-packages[/\\]")
 _VERSION = r"(?:==|>=|v)?(?P<version>\d{1,9}(?:\.\d{1,9}){1,3})[\w.+,<>=]{0,20}?"
@@ -54,13 +53,13 @@ def find_matches(text: str, results: Sequence[CellResult]) -> list[Match]:
 
 def _errors(text: str, results: Sequence[CellResult]) -> list[Match]:
     wording = _wording(text)
-    reported = [each for each in _reported() if _wording(each["text"]) in wording]
+    reported = [each for each in libraries().wordings if _wording(each.text) in wording]
 
     @functools.cache
     def source_of(error: str) -> str | None:
         if _essence(error) in wording:
             return ""
-        return next((each["source"] for each in reported if each["like"] in error), None)
+        return next((each.source for each in reported if each.like in error), None)
 
     is_called_from = functools.cache(lambda word: squeezed(word) in wording)
     has_libraries = _LIBRARY_FRAME.search(wording) is not None
@@ -83,21 +82,19 @@ def _failures(results: Sequence[CellResult]) -> Iterator[tuple[CellResult, str, 
     for cell in results:
         for forced, probes in [("", cell.results), *((" ".join(run.forced), run.results) for run in cell.forced_runs)]:
             for probe in probes:
-                if probe.error and probe.status in ("crash", "error", "non-finite") and not probe.workaround:
+                if probe.error and probe.status in ("crash", "error", "non-finite") and not probe.id.workaround:
                     yield cell, forced, probe
 
 
 def _context(cell: CellResult, probe: ProbeResult) -> list[str]:
     """A traceback of this failure names one of these. scikit-learn also says "Input X contains infinity" to others."""
-    raiser = probe.origin.partition("/")[0]
-    axes = [axis.removeprefix("apache-").partition("-")[0] for axis in cell.axes if axis not in ("python", *_ANYONES)]
-    converter = [word for word in probe.probe.split("-")[:1] if len(word) > len("sd")]
-    return converter if raiser in _ANYONES and converter else [*converter, *axes, *filter(None, [raiser])]
-
-
-@functools.cache
-def _reported() -> list[dict[str, str]]:
-    return list(tomllib.loads(Path(__file__).with_name("reported.toml").read_text(encoding="utf-8"))["wordings"])
+    known, raiser = libraries(), probe.origin.partition("/")[0]
+    axes = [known.modules.get(axis, axis.partition("-")[0]) for axis in cell.axes if axis != PYTHON]
+    axes = [module for module in axes if module not in known.shared_modules]
+    converter = [known.converters[probe.id.base]] if probe.id.base in known.converters else []
+    if converter and raiser in known.shared_modules:
+        return converter
+    return [*converter, *axes, *filter(None, [raiser])]
 
 
 def _clashes(text: str, results: Sequence[CellResult]) -> Iterator[Match]:

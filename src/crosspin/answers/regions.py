@@ -53,25 +53,25 @@ def as_bits(numbers: Iterable[int]) -> int:
     return sum(1 << number for number in set(numbers))
 
 
-class _Ladder:
-    """One package's measured versions in order, and the cells on each rung."""
+class _VersionIndex:
+    """One package's measured versions in order, and the cells that have each."""
 
     def __init__(self, package: str, results: Sequence[CellResult]) -> None:
         held = [version_in(result, package) for result in results]
         self.package, self.versions = package, ordered(filter(None, held))
-        rung_of = {version: rung for rung, version in enumerate(self.versions)}
-        self.rungs = [rung_of[version] if version else None for version in held]
+        position_of = {version: position for position, version in enumerate(self.versions)}
+        self.positions = [position_of[version] if version else None for version in held]
         self._cells = [0] * len(self.versions)
-        for number, rung in enumerate(self.rungs):
-            if rung is not None:
-                self._cells[rung] |= 1 << number
+        for number, position in enumerate(self.positions):
+            if position is not None:
+                self._cells[position] |= 1 << number
         self._below = [0, *itertools.accumulate(self._cells, int.__or__)]
 
     def between(self, low: int, high: int) -> int:
         return self._below[high + 1] ^ self._below[low]
 
-    def widen(self, rung: int, forbidden: int) -> tuple[int, int]:
-        low = high = rung
+    def widen(self, position: int, forbidden: int) -> tuple[int, int]:
+        low = high = position
         while low > 0 and not self._cells[low - 1] & forbidden:
             low -= 1
         while high + 1 < len(self._cells) and not self._cells[high + 1] & forbidden:
@@ -79,8 +79,8 @@ class _Ladder:
         return low, high
 
     def condition(self, cells: int) -> Condition:
-        """The narrowest range around these cells, in whole minors unless that would take in another rung."""
-        used = [rung for rung, on_rung in enumerate(self._cells) if on_rung & cells]
+        """The narrowest range around these cells, in whole minors unless that would take in another version."""
+        used = [position for position, at_position in enumerate(self._cells) if at_position & cells]
         low, high = self.versions[used[0]], self.versions[used[-1]]
         outside = {minor(each) for each in (*self.versions[: used[0]], *self.versions[used[-1] + 1 :])}
         by_minor = not outside & {minor(low), minor(high)} and minor(low) != minor(high)
@@ -99,37 +99,39 @@ class _Ladder:
 class Space:
     def __init__(self, results: Sequence[CellResult]) -> None:
         packages = dict.fromkeys(package for result in results for package in result.axes)
-        self._ladders = [_Ladder(package, results) for package in packages]
+        self._indexes = [_VersionIndex(package, results) for package in packages]
 
     def cover(self, wanted: int, forbidden: int, hint: str = "") -> Iterator[Region]:
         """Large regions first. Of two that are as large, the one over packages that `hint` names is taken."""
         hint = hint.replace("_", "-")
-        ladders = sorted(self._ladders, key=lambda ladder: ladder.package not in hint)
+        indexes = sorted(self._indexes, key=lambda index: index.package not in hint)
         left = wanted
         while left:
             numbers = [number for number in range(left.bit_length()) if left >> number & 1]
             seeds = {numbers[len(numbers) * quarter // 4] for quarter in range(4)}
-            grown = [each for seed in sorted(seeds) for each in _grow(seed, ladders, wanted, forbidden)]
+            grown = [each for seed in sorted(seeds) for each in _grow(seed, indexes, wanted, forbidden)]
             if not grown:  # their axes do not tell these cells from the others
                 left &= ~as_bits(seeds)
                 continue
             cells, used = max(grown, key=lambda each: ((each[0] & left).bit_count(), -len(each[1])))
-            conditions = tuple(ladder.condition(cells) for ladder in self._ladders if ladder in used)
+            conditions = tuple(index.condition(cells) for index in self._indexes if index in used)
             yield Region(conditions, cells.bit_count())
             left &= ~cells
 
 
-def _grow(seed: int, ladders: list[_Ladder], wanted: int, forbidden: int) -> Iterator[tuple[int, tuple[_Ladder, ...]]]:
+def _grow(
+    seed: int, indexes: list[_VersionIndex], wanted: int, forbidden: int
+) -> Iterator[tuple[int, tuple[_VersionIndex, ...]]]:
     """For each few packages in each order, widen the seed's version of one after the other as far as it goes."""
-    rungs = {ladder: rung for ladder in ladders if (rung := ladder.rungs[seed]) is not None}
+    positions = {index: position for index in indexes if (position := index.positions[seed]) is not None}
     for size in range(MAX_CONDITIONS + 1):
-        for chosen in itertools.permutations(rungs, size):
-            spans = {ladder: ladder.between(rungs[ladder], rungs[ladder]) for ladder in chosen}
+        for chosen in itertools.permutations(positions, size):
+            spans = {index: index.between(positions[index], positions[index]) for index in chosen}
             if _within(forbidden, spans.values()):
                 continue
-            for ladder in chosen:
-                del spans[ladder]
-                spans[ladder] = ladder.between(*ladder.widen(rungs[ladder], _within(forbidden, spans.values())))
+            for index in chosen:
+                del spans[index]
+                spans[index] = index.between(*index.widen(positions[index], _within(forbidden, spans.values())))
             yield _within(wanted, spans.values()), chosen
 
 

@@ -4,19 +4,20 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from crosspin.answers.causes import Cause, causes, describe_cause
-from crosspin.answers.regions import Condition, Space, as_bits
-from crosspin.results.model import CellResult, ProbeResult, Status
+from crosspin.answers.regions import Region, Space, as_bits
+from crosspin.results.model import CellResult, ProbeResult
 
 MAX_RULES = 12
 
 
 @dataclass(frozen=True)
 class Rule:
-    text: str
-    status: Status
-    cells: int
-    conditions: tuple[Condition, ...]
+    region: Region
+    failure: str
     cause: Cause
+
+    def __str__(self) -> str:
+        return f"{self.region}: {self.failure}"
 
 
 def derive_rules(results: Sequence[CellResult], limit: int = MAX_RULES) -> list[Rule]:
@@ -27,11 +28,11 @@ def derive_rules(results: Sequence[CellResult], limit: int = MAX_RULES) -> list[
     for cause in dict.fromkeys(cause for each in found for cause in each):
         shown = {number: each[cause] for number, each in enumerate(found) if cause in each}
         probes = [probe for each in shown.values() for probe in each]
-        mend = f"; {' or '.join(cause.workarounds)} mends it" if cause.workarounds else ""
-        statement = f"{describe_cause(cause, probes)}{mend}"
+        rescue = f"; {' or '.join(cause.workarounds)} mends it" if cause.workarounds else ""
+        statement = f"{describe_cause(cause, probes)}{rescue}"
         for region in space.cover(as_bits(shown), contradicting(results, shown, probes), cause.what):
-            rules.append(Rule(f"{region}: {statement}", cause.status, region.cells, region.conditions, cause))
-    return sorted(rules, key=lambda rule: (-rule.cells, rule.text))[:limit]
+            rules.append(Rule(region, statement, cause))
+    return sorted(rules, key=lambda rule: (-rule.region.cells, str(rule)))[:limit]
 
 
 def contradicting(results: Sequence[CellResult], shown: Collection[int], probes: list[ProbeResult]) -> int:
@@ -40,7 +41,7 @@ def contradicting(results: Sequence[CellResult], shown: Collection[int], probes:
 
     def could_show(result: CellResult) -> bool:
         if not ids:
-            return result.status == "conflict" or bool(result.results)
+            return result.status == "conflict" or result.ran
         return any(each.probe in ids and each.status not in ("unknown", "untestable") for each in result.results)
 
     return as_bits(number for number, result in enumerate(results) if number not in shown and could_show(result))

@@ -7,12 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
 
-from crosspin.cutoffs import instant
 from crosspin.errors import Unavailable
-from crosspin.locking.uv import uv
+from crosspin.locking.uv import Uv
+from crosspin.utils.cutoffs import instant
 
 Releases = dict[str, str]  # version to the instant of its first upload, oldest version first
 _CONNECTIONS = 8
@@ -29,9 +30,10 @@ class Upload:
 
 
 class Index:
-    """Asks for each package once."""
+    """The index that uv uses in a folder. Each package is asked for once."""
 
-    def __init__(self) -> None:
+    def __init__(self, folder: Path) -> None:
+        self.uv = Uv(folder)
         self._uploads: dict[str, list[Upload]] = {}
         self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._urls: list[str] = []
@@ -39,7 +41,7 @@ class Index:
     def uploads(self, package: str) -> list[Upload]:
         with self._locks[package]:
             if package not in self._uploads:
-                self._urls = self._urls or _index_urls()
+                self._urls = self._urls or _index_urls(self.uv)
                 self._uploads[package] = _read(package, self._urls)
             return self._uploads[package]
 
@@ -57,7 +59,7 @@ class Index:
         return {str(version): first[version] for version in sorted(first)}
 
 
-def _index_urls() -> list[str]:
+def _index_urls(uv: Uv) -> list[str]:
     """In uv's order of priority: extra indexes first."""
     if os.environ.get("UV_OFFLINE", "").lower() in ("1", "true", "yes", "on"):
         raise Unavailable("the index cannot be read while UV_OFFLINE is set")

@@ -7,9 +7,9 @@ from pathlib import Path
 import msgspec
 
 from crosspin.errors import BadInput
-from crosspin.files import read_records, write_records
 from crosspin.locking.index import Releases
 from crosspin.locking.model import Lock, Request, Resolution, Unresolved
+from crosspin.utils.files import read_records, write_records
 
 FORMAT = 1
 

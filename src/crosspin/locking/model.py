@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from crosspin.files import digest
+from crosspin.utils.files import digest
 
 
 class Request(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -20,7 +20,7 @@ class Request(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     torch_backend: str = ""
     # Under an early cutoff, the packages that follow `toolchain_cutoff` instead.
     toolchain_cutoff: str = ""
-    held: tuple[str, ...] = ()
+    later_packages: tuple[str, ...] = ()
 
     @property
     def key(self) -> str:

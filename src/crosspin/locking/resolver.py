@@ -9,41 +9,43 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from crosspin.errors import Unavailable
-from crosspin.locking.explanation import explain
+from crosspin.locking.index import Index
 from crosspin.locking.model import Lock, Request, Resolution, Unresolved
-from crosspin.locking.uv import UvFailed, target_options, uv
-from crosspin.requirements import package_of
+from crosspin.locking.proof import explain
+from crosspin.locking.uv import UvFailed, target_options
+from crosspin.utils.requirements import package_of
 
 HARNESS = ("pytest>=7", "pytest-xdist")
 # Probes that search need hypothesis. Like the harness it is crosspin's own need, not the cell's.
 OWN_PACKAGES = {*map(package_of, HARNESS), "hypothesis"}
+OWN_DEPENDENCIES = {"execnet", "iniconfig", "pluggy"}  # what only those bring in
 
 
-def resolve(request: Request) -> Resolution:
+def resolve(request: Request, index: Index) -> Resolution:
     wanted = [*request.pins, *request.declared, *request.toolchain]
-    resolution = compile_requirements(request, [*wanted, *HARNESS])
+    resolution = compile_requirements(request, [*wanted, *HARNESS], index)
     own = OWN_PACKAGES - {package_of(each) for each in (*request.pins, *request.declared)}
     if isinstance(resolution, Lock) or not own.intersection(resolution.packages):
         return resolution
     # What crosspin adds must never cause a conflict, so its bounds give way to the cell's own solution.
-    bare = compile_requirements(request, [each for each in wanted if package_of(each) not in own])
+    bare = compile_requirements(request, [each for each in wanted if package_of(each) not in own], index)
     if isinstance(bare, Unresolved):
         return bare
     overrides = tuple(f"{package}=={version}" for package, version in bare.versions.items())
-    resolution = compile_requirements(replace(request, overrides=overrides), [*overrides, *wanted, *HARNESS])
+    resolution = compile_requirements(replace(request, overrides=overrides), [*overrides, *wanted, *HARNESS], index)
     if isinstance(resolution, Unresolved) and resolution.status == "conflict":
         return Unresolved(status="untestable", reason=f"pytest cannot be installed here: {resolution.reason}")
     return resolution
 
 
-def compile_requirements(request: Request, requirements: Sequence[str], *options: str) -> Resolution:
+def compile_requirements(request: Request, requirements: Sequence[str], index: Index, *options: str) -> Resolution:
     """Resolve `requirements` for the request's Python, platform and cutoff."""
     arguments = [
         *("pip", "compile", "-", "--format=pylock.toml", "--no-header", "--no-sources", "--resolution=highest"),
         f"--python={sys.executable}",
         f"--python-version={request.python}",
         f"--exclude-newer={request.cutoff}",
-        *(f"--exclude-newer-package={package}={request.toolchain_cutoff}" for package in request.held),
+        *(f"--exclude-newer-package={package}={request.toolchain_cutoff}" for package in request.later_packages),
         *target_options(request),
         *options,
     ]
@@ -55,7 +57,7 @@ def compile_requirements(request: Request, requirements: Sequence[str], *options
                 if lines:
                     Path(folder, option).write_text("\n".join(lines), encoding="utf-8")
                     arguments.append(f"--{option}={Path(folder, option)}")
-            return _read_pylock(uv(*arguments, stdin="\n".join(requirements)))
+            return _read_pylock(index.uv(*arguments, stdin="\n".join(requirements)))
     except UvFailed as error:
         if "No solution found" in error.output:
             return explain(error.output, request)

@@ -7,7 +7,7 @@ from packaging.version import Version
 from crosspin.errors import Unavailable
 from crosspin.locking.index import Index, Upload
 from crosspin.locking.model import Lock, Request, Resolution
-from crosspin.requirements import exact_versions
+from crosspin.utils.requirements import exact_versions
 
 
 class Changes:

@@ -4,13 +4,15 @@ import os
 import re
 import subprocess
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 from uv import find_uv_bin
 
 from crosspin.errors import Unavailable
 from crosspin.locking.model import Request
-from crosspin.platforms import UV_TARGETS
-from crosspin.text import scrub, shorten
+from crosspin.utils.platforms import UV_TARGETS
+from crosspin.utils.text import scrub, shorten
 
 _PROGRAM = find_uv_bin()  # not in the workers' threads: before Python 3.12, sysconfig's first use is not thread-safe
 TIMEOUT_SECONDS = 3600  # the last resort; UV_HTTP_TIMEOUT ends a stalled download long before
@@ -38,26 +40,31 @@ class UvFailed(Unavailable):
         super().__init__(f"uv failed: {shorten(message, 500)}")
 
 
-def uv(*arguments: str, stdin: str = "", settings: Mapping[str, str] | None = None) -> str:
-    environment = {name: value for name, value in os.environ.items() if name not in _IGNORED_SETTINGS}
-    if any(each.startswith("--no-binary=") for each in arguments):  # a build runs the release's own code
-        environment = {name: value for name, value in environment.items() if _SEEN_BY_BUILDS.fullmatch(name)}
-    environment |= {"UV_NO_WRAP": "1", "MACOSX_DEPLOYMENT_TARGET": "14.0", **(settings or {})}
-    try:
-        done = subprocess.run(
-            [_PROGRAM, "--color=never", "--no-progress", *arguments],
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            env=environment,
-            timeout=TIMEOUT_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        raise UvFailed(f"no answer within {TIMEOUT_SECONDS} s") from None
-    if done.returncode:
-        raise UvFailed(done.stderr)
-    return done.stdout
+@dataclass(frozen=True)
+class Uv:
+    folder: Path  # where uv looks for the user's settings
+
+    def __call__(self, *arguments: str, stdin: str = "", variables: Mapping[str, str] | None = None) -> str:
+        environment = {name: value for name, value in os.environ.items() if name not in _IGNORED_SETTINGS}
+        if any(each.startswith("--no-binary=") for each in arguments):  # a build runs the release's own code
+            environment = {name: value for name, value in environment.items() if _SEEN_BY_BUILDS.fullmatch(name)}
+        environment |= {"UV_NO_WRAP": "1", "MACOSX_DEPLOYMENT_TARGET": "14.0", **(variables or {})}
+        try:
+            done = subprocess.run(
+                [_PROGRAM, "--color=never", "--no-progress", *arguments],
+                input=stdin,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                cwd=self.folder,
+                env=environment,
+                timeout=TIMEOUT_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            raise UvFailed(f"no answer within {TIMEOUT_SECONDS} s") from None
+        if done.returncode:
+            raise UvFailed(done.stderr)
+        return done.stdout
 
 
 def target_options(request: Request) -> Sequence[str]:

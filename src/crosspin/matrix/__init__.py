@@ -1,1 +1,1 @@
-"""From a matrix file, or from pins, to cells."""
+"""Matrix files: their keys, reading and checking them, and the names of their cells."""

@@ -17,13 +17,14 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from crosspin.cutoffs import parse_cutoff
 from crosspin.errors import BadInput
-from crosspin.files import NewerFormat, read_text
 from crosspin.matrix import model, names
-from crosspin.matrix.catalogue import builtin_probe, normalize_id
-from crosspin.matrix.model import Adjustment, Axis, Matrix, MatrixFile, ProbeEntry
-from crosspin.requirements import normalize, package_of
+from crosspin.matrix.model import Axis, Matrix, MatrixFile, ProbeEntry
+from crosspin.probes.catalogue import Adjustment, builtin_probe
+from crosspin.probes.ids import normalize_name
+from crosspin.utils.cutoffs import parse_cutoff
+from crosspin.utils.files import NewerFormat, read_text
+from crosspin.utils.requirements import normalize, package_of
 
 MAX_BYTES = 10_000_000
 _In = TypeVar("_In")
@@ -169,7 +170,7 @@ def _axis(key: str, axis: Axis) -> Axis:
 
 def _probe(key: str, probe: ProbeEntry, root: Path) -> ProbeEntry:
     word = _matching(r"[a-z0-9][a-z0-9-]*", "made of letters, digits and `-` (workarounds run without being listed)")
-    id = _at(f"{key}.id", word, normalize_id(probe.id))
+    id = _at(f"{key}.id", word, normalize_name(probe.id))
     command = (
         tuple(_at(f"{key}.command", shlex.split, probe.command)) if isinstance(probe.command, str) else probe.command
     )
@@ -190,5 +191,5 @@ def _probe(key: str, probe: ProbeEntry, root: Path) -> ProbeEntry:
         id=id,
         command=command,
         needs=_each(f"{key}.needs", probe.needs, normalize),
-        workarounds=_each(f"{key}.workarounds", map(normalize_id, probe.workarounds), word),
+        workarounds=_each(f"{key}.workarounds", map(normalize_name, probe.workarounds), word),
     )

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from crosspin.probes.catalogue import Adjustment
+
 FORMAT = 1
 MAX_CELLS = 100_000
 PYTHON = "python"  # the one axis that is no package
@@ -22,12 +24,7 @@ class Axis(_Table, frozen=True):
     range: str | None = None
     versions: tuple[str, ...] = ()
     optional: bool = False
-    search: bool = False  # look along this axis for an older release that mends a cell's error
-
-
-class Adjustment(_Table, frozen=True):
-    when: str
-    pins: tuple[str, ...]
+    search: bool = False  # look along this axis for an older release without a cell's error
 
 
 class ProbeEntry(_Table, frozen=True):

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from packaging.version import InvalidVersion, Version
 
 from crosspin.matrix.model import Matrix
+from crosspin.probes.libraries import libraries
 
-_SHORT_NAMES = {"transformers": "tf", "huggingface-hub": "hub", "coremltools": "ct", "python": "py"}
 _FACTOR = re.compile(r"([a-z]+)([0-9][0-9a-z.]{0,40})")
 
 
@@ -33,13 +33,14 @@ class Choice:
     def __str__(self) -> str:
         version = self.version
         if not self.exact:
-            return f"{version.major}{'.' if version.major > 9 else ''}{version.minor}"
+            separator = "." if version.major > 9 else ""
+            return f"{version.major}{separator}{version.minor}"
         text = str(version)
         return text if Choice.from_text(text).exact else f"{version.major}.{version.minor}.0"
 
 
 def default_short(package: str) -> str:
-    return _SHORT_NAMES.get(package) or re.sub("[^a-z]", "", package)
+    return libraries().short_names.get(package) or re.sub("[^a-z]", "", package)
 
 
 def last_patches(versions: Iterable[str]) -> dict[Choice, str]:

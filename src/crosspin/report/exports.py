@@ -8,7 +8,7 @@ import msgspec
 
 from crosspin.report.table import Table
 from crosspin.results.model import SCHEMA
-from crosspin.text import printable
+from crosspin.utils.text import printable
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from crosspin.report.table import Entry
 from crosspin.results.model import CellResult, worst
+from crosspin.results.verdict import passing_workarounds, status_with
 
 ANY_WORKAROUND = "*"
 
@@ -57,7 +58,9 @@ MARKS = {mark.key: mark for mark in _MARKS}
 
 
 def result_mark(result: CellResult | None) -> Mark:
-    return MARKS["not-run" if result is None else "rescued" if result.rescued_by else result.status]
+    if result is None:
+        return MARKS["not-run"]
+    return MARKS["rescued" if result.rescued_by else result.status]
 
 
 def entry_mark(entry: Entry) -> Mark:
@@ -72,22 +75,21 @@ def view_mark(entry: Entry, probe: str = "", workaround: str = ANY_WORKAROUND) -
     result = entry.result
     if result is None or (not probe and workaround == ANY_WORKAROUND):
         return entry_mark(entry)
-    if not result.results:
+    if not result.ran:
         return MARKS[result.status]
-    by_id = {each.probe: each for each in result.results}
     plain = [each for each in result.results if (each.probe == probe if probe else each.decides)]
     if not plain:
         return MARKS["not-run"]
     status = worst(each.status for each in plain)
     if workaround == ANY_WORKAROUND:
         return MARKS["rescued" if probe_rescuers(result, probe) else status]
-    patched = worst(by_id.get(f"{each.probe}+{workaround}", each).status for each in plain)
+    patched = status_with(workaround, plain, result.results)
     return MARKS["rescued" if patched == "pass" != status else patched]
 
 
 def probe_rescuers(result: CellResult, probe: str) -> list[str]:
-    passed = [each.workaround for each in result.results if each.base == probe and each.status == "pass"]
-    return [] if "" in passed else passed
+    passes_plain = any(each.probe == probe and each.status == "pass" for each in result.results)
+    return [] if passes_plain else passing_workarounds(probe, result.results)
 
 
 def tally(entries: Iterable[Entry]) -> dict[Mark, int]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from crosspin.text import printable
+from crosspin.utils.text import printable
 
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|~$&#]|^[-+=]|(?<=\d)[.)](?= )|:(?=[\w/])|(?<=www)\.", re.IGNORECASE)
 

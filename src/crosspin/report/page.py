@@ -4,17 +4,18 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from crosspin.answers.rules import Rule
 from crosspin.report import markup, wording
-from crosspin.report.advice import RULES_BASIS, advise
 from crosspin.report.layout import tall_grid
 from crosspin.report.marks import MARKS, entry_mark, probe_rescuers, tally, view_mark
 from crosspin.report.markup import code, text
+from crosspin.report.overview import RULES_BASIS, overview_of
 from crosspin.report.reasons import Reason, group_reasons
 from crosspin.report.table import Entry, Table
 from crosspin.results.compare import label
 from crosspin.results.display import cell_lines
 from crosspin.results.verdict import describe
-from crosspin.text import count
+from crosspin.utils.text import count
 
 _COLUMNS = 13  # as many as GitHub shows without scrolling sideways
 
@@ -35,7 +36,7 @@ def _page(tables: Sequence[Table]) -> Iterator[str]:
     yield "## Rules and recommended versions"
     yield RULES_BASIS
     for table in tables:
-        yield from _advice(table)
+        yield from _overview(table)
     yield "## Legend"
     yield from _legend(tables)
     for table in tables:
@@ -46,19 +47,21 @@ def _tally(table: Table) -> str:
     return ", ".join(f"{mark.emoji} {number:,} {mark.label}" for mark, number in tally(table.entries).items())
 
 
-def _advice(table: Table) -> Iterator[str]:
-    advice = advise(table)
+def _overview(table: Table) -> Iterator[str]:
+    overview = overview_of(table)
     yield f"### {text(table.title)}: in short"
-    if best := advice.recommended:
+    if best := overview.recommended:
         rescue = f", with the workaround {' or '.join(map(code, best.rescued_by))}" if best.rescued_by else ""
         yield f"The newest set measured to work is {code(best.name)}, on Python {text(best.python)}{rescue}:"
-        yield markup.block([advice.install], "sh")
+        yield markup.block([overview.install], "sh")
     else:
         yield "No measured cell works." if table.results else "No cell has an accepted result yet."
-    yield markup.bullets(
-        f"{rule.mark.emoji} **{text(rule.versions)}**: {code(rule.failure)} ({count(rule.cells, 'cell')})"
-        for rule in advice.rules
-    )
+    yield markup.bullets(map(_rule, overview.rules))
+
+
+def _rule(rule: Rule) -> str:
+    mark, cells = MARKS[rule.cause.status], count(rule.region.cells, "cell")
+    return f"{mark.emoji} **{text(str(rule.region))}**: {code(rule.failure)} ({cells})"
 
 
 def _legend(tables: Sequence[Table]) -> Iterator[str]:
@@ -134,7 +137,7 @@ def _rows(table: Table, anchors: dict[str, str]) -> Iterator[str]:
 
 
 def _probe_mark(entry: Entry, probe: str, table: Table) -> str:
-    if entry.result is None or not entry.result.results:
+    if entry.result is None or not entry.result.ran:
         return " "
     return view_mark(entry, probe).emoji + _raised(probe_rescuers(entry.result, probe), table)
 
@@ -160,7 +163,7 @@ def _reason(reason: Reason, table: Table) -> Iterator[str]:
             f"{code(each.name)}: {text(wording.forced_headline(run))}. {code(run.reason) if run.reason else ''}".strip()
             for run in each_result.forced_runs
         )
-    if result.results or result.forced_runs:
+    if result.ran or result.forced_runs:
         yield from markup.folded(f"Each probe in {entry.name}", [markup.block(cell_lines(None, result))])
 
 
@@ -170,8 +173,8 @@ def _facts(entry: Entry) -> Iterator[str]:
         yield f"At {entry.result.stage}: {code(entry.result.reason)}"
     if older := entry.older:
         yield text(wording.older_basis(older))
-        reason = f" {code(older.mended.reason)}" if older.mended.reason else ""
-        yield f"`tox -e {older.mended.name}` shows it: {text(label(older.mended))}.{reason}"
+        reason = f" {code(older.unaffected.reason)}" if older.unaffected.reason else ""
+        yield f"`tox -e {older.unaffected.name}` shows it: {text(label(older.unaffected))}.{reason}"
     for probe in wording.advisory_failures(entry.result) if entry.result.works else ():
         yield f"Advisory: {code(probe.probe)} is {probe.status}. {code(describe(probe))}"
     yield from map(text, wording.outdated(entry))

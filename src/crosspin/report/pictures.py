@@ -49,7 +49,9 @@ def render_badge(table: Table) -> str:
     counts = tally(entry for entry in table.entries if entry.result)
     passed, measured = counts.get(MARKS["pass"], 0), sum(counts.values())
     words = f"{passed:,} of {measured:,} measured cells pass" if measured else "not yet run"
-    fill = MARKS["pass"].fill if 0 < passed == measured else _PARTLY if passed else MARKS["conflict"].fill
+    fill = MARKS["conflict"].fill
+    if passed:
+        fill = MARKS["pass"].fill if passed == measured else _PARTLY
     return render("badge.svg", words=words, fill=fill, left=84, right=12 + _widest([words]))
 
 

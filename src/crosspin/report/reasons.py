@@ -3,12 +3,12 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from crosspin.files import digest
 from crosspin.report import wording
 from crosspin.report.marks import MARKS, Mark, entry_mark
 from crosspin.report.table import Entry, Table
 from crosspin.results.model import CellResult, ProbeResult
 from crosspin.results.verdict import deciding_result, error_signature
+from crosspin.utils.files import digest
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def group_reasons(table: Table) -> list[Reason]:
 
 def _key(entry: Entry, result: CellResult, table: Table) -> tuple[object, ...]:
     """Holds all that is said of a group as a whole."""
-    older = entry.older and (wording.older_basis(entry.older), _cause(entry.older.mended))
+    older = entry.older and (wording.older_basis(entry.older), _cause(entry.older.unaffected))
     advisory = tuple(map(_symptom, wording.advisory_failures(result))) if result.works else ()
     return wording.outcome(entry, table.matrix), _cause(result), older, advisory, tuple(wording.outdated(entry))
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from crosspin.answers.suggest import Suggester, install_command
+from crosspin.answers.nearest import Suggester, install_command
 from crosspin.report import wording
-from crosspin.report.advice import RULES_BASIS, advise
 from crosspin.report.layout import wide_grid
 from crosspin.report.marks import ANY_WORKAROUND, MARKS, entry_mark, tally, view_mark
+from crosspin.report.overview import RULES_BASIS, overview_of
 from crosspin.report.table import Entry, Table
 from crosspin.report.templating import render
 from crosspin.results.compare import label
@@ -33,7 +33,8 @@ def table_page(table: Table, tables: Sequence[Table]) -> str:
         table=table,
         choices=[(f"{page_name(each, tables)}.html", each) for each in tables],
         folder=f"{CELLS}/{table.slug}",
-        advice=advise(table),
+        overview=overview_of(table),
+        marks=MARKS,
         rules_basis=RULES_BASIS,
         about=" ".join([wording.coverage(table), *wording.conditions(table)]),
         grid=grid,

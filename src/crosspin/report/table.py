@@ -6,16 +6,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
-from crosspin import platforms
-from crosspin.files import digest
+from crosspin.cells.expansion import Expansion
+from crosspin.cells.matrices import Matrices
 from crosspin.matrix import names
-from crosspin.matrix.expansion import Expansion
 from crosspin.matrix.model import Matrix
-from crosspin.project import Project
 from crosspin.results.model import CellResult
 from crosspin.results.store import Store, natural_order
 from crosspin.results.symptoms import OlderRelease, older_release, symptoms
+from crosspin.utils import platforms
+from crosspin.utils.files import digest
 
 _FEW = 40  # a further platform with no more results than this gets a list, not a grid that is mostly empty
 
@@ -33,7 +34,7 @@ class Entry:
     @property
     def working(self) -> CellResult | None:
         """The result that shows how to make this cell work: its own, or the one with an older release."""
-        results = (self.result, self.older.mended if self.older else None)
+        results = (self.result, self.older.unaffected if self.older else None)
         return next((result for result in results if result and result.works), None)
 
 
@@ -65,25 +66,24 @@ class Table:
     def probes(self) -> dict[str, bool]:
         """Whether each probe is advisory."""
         declared = {probe.id: probe.advisory for probe in self.matrix.file.probes}
-        return declared | {probe.base: probe.advisory for result in self.results for probe in result.results}
+        return declared | {probe.id.base: probe.advisory for result in self.results for probe in result.results}
 
     @cached_property
     def workarounds(self) -> list[str]:
-        tried = (probe.workaround for result in self.results for probe in result.results)
+        tried = (probe.id.workaround for result in self.results for probe in result.results)
         rescuers = (name for result in self.results for name in result.rescued_by)
         return list(filter(None, dict.fromkeys([*tried, *rescuers])))
 
 
-def read_tables(project: Project) -> list[Table]:
+def read_tables(matrices: Matrices, own: Store, reports: Path) -> list[Table]:
     """The largest matrix first. Which platforms appear depends on the results, not on the machine that reports."""
-    reports = project.root / "reports"
-    stores = [project.store if each == project.platform else Store(reports, each) for each in platforms.UV_TARGETS]
-    used = [store for store in stores if any(store.accepted(name) for name in project.matrices)] or [project.store]
+    stores = [own if each == own.platform else Store(reports, each) for each in platforms.UV_TARGETS]
+    used = [store for store in stores if any(store.accepted(name) for name in matrices.by_name)] or [own]
     by_matrix = []
-    for matrix in project.matrices.values():
+    for matrix in matrices.select():
         shown = [store for store in stores if store.accepted(matrix.name)] or used[:1]
         shown.sort(key=lambda store: -len(store.accepted(matrix.name)))
-        by_matrix.append([_table(project.expansion(matrix), store, is_first=store is shown[0]) for store in shown])
+        by_matrix.append([_table(matrices.expansion(matrix), store, is_first=store is shown[0]) for store in shown])
     return [table for tables in sorted(by_matrix, key=lambda tables: -tables[0].size) for table in tables]
 
 

@@ -2,7 +2,7 @@
 
 import jinja2
 
-from crosspin.text import count, printable
+from crosspin.utils.text import count, printable
 
 _ENVIRONMENT = jinja2.Environment(
     loader=jinja2.PackageLoader("crosspin.report"),

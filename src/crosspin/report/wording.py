@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from crosspin.matrix.model import PYTHON, Matrix
 from crosspin.report.marks import entry_mark
 from crosspin.report.table import Entry, Table
-from crosspin.requirements import package_of
 from crosspin.results.compare import label
 from crosspin.results.model import CellResult, ForcedRun, ProbeResult
 from crosspin.results.symptoms import OlderRelease
-from crosspin.text import count
+from crosspin.utils.requirements import package_of
+from crosspin.utils.text import count
 
 _LISTED_VALUES = 3
 
@@ -25,19 +25,19 @@ def outcome(entry: Entry, matrix: Matrix) -> str:
 
 def older_headline(older: OlderRelease, matrix: Matrix) -> str:
     short = next(axis.short for axis in matrix.file.axes if axis.package == older.package)
-    mended = older.mended
-    if not mended.works:
-        return f"still fails with {short} {mended.versions[older.package]} ({mended.status})"
-    rescue = f" and {' or '.join(mended.rescued_by)}" if mended.rescued_by else ""
-    return f"works with {short} <={mended.versions[older.package]}{rescue}"
+    unaffected = older.unaffected
+    if not unaffected.works:
+        return f"still fails with {short} {unaffected.versions[older.package]} ({unaffected.status})"
+    rescue = f" and {' or '.join(unaffected.rescued_by)}" if unaffected.rescued_by else ""
+    return f"works with {short} <={unaffected.versions[older.package]}{rescue}"
 
 
 def older_basis(older: OlderRelease) -> str:
-    mended, broken = (result.versions[older.package] for result in (older.mended, older.broken))
+    unaffected, affected = (result.versions[older.package] for result in (older.unaffected, older.affected))
     return (
-        f"Measured: {older.package} {broken} gives this error; {mended} does not, and its outcome is "
-        f"{label(older.mended)}. Any release between the two was not run. Inferred: releases after {broken} "
-        f"fail too, and those before {mended} do as it does, as far back as the other packages allow."
+        f"Measured: {older.package} {affected} gives this error; {unaffected} does not, and its outcome is "
+        f"{label(older.unaffected)}. Any release between the two was not run. Inferred: releases after {affected} "
+        f"fail too, and those before {unaffected} do as it does, as far back as the other packages allow."
     )
 
 
@@ -61,7 +61,7 @@ def has_note(entry: Entry) -> bool:
 
 
 def advisory_failures(result: CellResult) -> list[ProbeResult]:
-    return [each for each in result.results if each.advisory and not each.workaround and each.status != "pass"]
+    return [each for each in result.results if each.advisory and not each.id.workaround and each.status != "pass"]
 
 
 def coverage(table: Table) -> str:
@@ -94,7 +94,9 @@ def conditions(table: Table) -> Iterator[str]:
 
 def emulated_probes(results: Iterable[CellResult]) -> list[str]:
     probes = (probe for result in results for probe in result.results)
-    return list(dict.fromkeys(each.base for each in probes if any(check.basis == "emulated" for check in each.checks)))
+    return list(
+        dict.fromkeys(each.id.base for each in probes if any(check.basis == "emulated" for check in each.checks))
+    )
 
 
 def _span(values: Iterable[str]) -> str:

@@ -6,9 +6,9 @@ from pathlib import Path
 import msgspec
 
 from crosspin.errors import BadInput
-from crosspin.files import NewerFormat, digest, write_atomically
 from crosspin.matrix.model import Matrix
 from crosspin.results.model import SCHEMA, CellResult
+from crosspin.utils.files import NewerFormat, digest, write_atomically
 
 
 class Origin(msgspec.Struct, frozen=True):

@@ -6,10 +6,12 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
+from crosspin.errors import ExitStatus
 from crosspin.results.model import CellResult, ProbeResult
 from crosspin.results.verdict import describe, error_signature, judge
 
 Kind = Literal["broke", "fixed", "changed", "new", "unknown"]
+Pair = tuple[CellResult | None, CellResult]  # the accepted result, if there is one, and the new one
 
 
 class Change(msgspec.Struct, frozen=True, kw_only=True):
@@ -54,7 +56,7 @@ def same_outcome(accepted: CellResult, result: CellResult) -> bool:
 
 def narrowed_to(accepted: CellResult, result: CellResult) -> CellResult | None:
     """What the accepted result says about only the probes that `result` ran, if it ran them all."""
-    if not accepted.results or not result.results:
+    if not accepted.ran or not result.ran:
         return accepted
     known = {each.probe: each for each in accepted.results}
     if any(each.probe not in known for each in result.results):
@@ -77,7 +79,6 @@ def compare(accepted: CellResult | None, result: CellResult) -> Change | None:
     probes = changed_probes(accepted, result)
     if same_outcome(accepted, result) and not probes:
         return None
-    both_locked = accepted.results and result.results
     return Change(
         name=result.name,
         kind=_direction(accepted, result, probes),
@@ -85,24 +86,27 @@ def compare(accepted: CellResult | None, result: CellResult) -> Change | None:
         after=label(result),
         reason=result.reason,
         probes=tuple(f"{new.probe}: {old.status} -> {new.status} {describe(new)}".strip() for old, new in probes),
-        moved=moved_packages(accepted.versions, result.versions) if both_locked else {},
+        moved=moved_packages(accepted.versions, result.versions) if accepted.ran and result.ran else {},
     )
 
 
 def _direction(before: CellResult, after: CellResult, probes: list[tuple[ProbeResult, ProbeResult]]) -> Kind:
-    was, now = ((each.status == "pass") + each.works for each in (before, after))
     counted = [(old.status, new.status) for old, new in probes if not new.advisory]
-    if now < was or (now == was and any(old == "pass" for old, _ in counted)) or (before.results and not after.results):
+    if after.rank < before.rank:
         return "broke"
-    return "fixed" if now > was or any(new == "pass" for _, new in counted) else "changed"
+    if after.rank > before.rank and after.works:
+        return "fixed"
+    if any(old == "pass" for old, _ in counted):
+        return "broke"
+    return "fixed" if any(new == "pass" for _, new in counted) else "changed"
 
 
-def exit_status(pairs: Iterable[tuple[CellResult | None, CellResult]], *, strict: bool = False) -> int:
-    """Each pair is the accepted result, if there is one, and the new one."""
-    status = 0
+def exit_status(pairs: Iterable[Pair], *, strict: bool = False) -> ExitStatus:
+    status = ExitStatus.OK
     for accepted, result in pairs:
         if result.has_unknown:
-            return 3
+            return ExitStatus.UNKNOWN
         is_expected = result.status == "pass" if strict or accepted is None else same_outcome(accepted, result)
-        status = status if is_expected else 1
+        if not is_expected:
+            status = ExitStatus.FAILED
     return status

@@ -1,21 +1,20 @@
 """Results as text for a terminal."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from crosspin.results.compare import Change, compare, label, same_outcome
+from crosspin.probes.libraries import libraries
+from crosspin.results.compare import Change, Pair, compare, label, same_outcome
 from crosspin.results.model import STATUSES, CellResult, ProbeResult
 from crosspin.results.verdict import error_signature
-from crosspin.text import count, first_line
+from crosspin.utils.text import count, first_line
 
-_SHOWN_VERSIONS = ("huggingface-hub", "torch", "coremltools", "numpy")
 _SHOWN_CHANGES = 20
-Pair = tuple[CellResult | None, CellResult]
 
 
 def cell_lines(accepted: CellResult | None, result: CellResult) -> Iterator[str]:
     yield f"{result.name}: {label(result)}{_standing(accepted, result)}"
-    shown = dict.fromkeys((*result.axes, *_SHOWN_VERSIONS))
+    shown = dict.fromkeys((*result.axes, *libraries().shown))
     versions = [f"{package} {result.versions[package]}" for package in shown if package in result.versions]
     yield f"  {', '.join([*versions, f'Python {result.python}'])}; cutoff {result.cutoff}"
     if result.reason:
@@ -73,8 +72,11 @@ def change_lines(change: Change) -> Iterator[str]:
     yield f"{change.kind:8}{change.name}: {f'{change.before} -> ' if change.before else ''}{change.after}"
     yield from (f"          {line}" for line in change.probes or filter(None, [change.reason]))
     if change.moved:
-        moves = [f"{package} {old or 'absent'} -> {new or 'absent'}" for package, (old, new) in change.moved.items()]
-        yield f"          moved: {', '.join(moves)}"
+        yield f"          moved: {describe_moves(change.moved)}"
+
+
+def describe_moves(moved: Mapping[str, tuple[str | None, str | None]]) -> str:
+    return ", ".join(f"{package} {old or 'absent'} -> {new or 'absent'}" for package, (old, new) in moved.items())
 
 
 def tally(results: Sequence[CellResult]) -> str:

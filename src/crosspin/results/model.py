@@ -4,18 +4,29 @@ They hold no cycles, so `gc=False` is safe. Without it, the collector takes half
 """
 
 from collections.abc import Iterable
+from enum import IntEnum
 from typing import Literal, get_args
 
 import msgspec
 
-from crosspin.finding import Finding
 from crosspin.locking.model import Clash
+from crosspin.probes.ids import ProbeId, parse_probe_id
+from crosspin.scan.finding import Finding
 
 # Worst first.
 Status = Literal["conflict", "crash", "timeout", "error", "non-finite", "inaccurate", "unknown", "untestable", "pass"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 Stage = Literal["resolve", "install", "import", "build", "trace", "convert", "quantize", "run"]
 SCHEMA = 1
+
+
+class Rank(IntEnum):
+    """How far a cell got, worst first."""
+
+    NEVER_RAN = 0  # it has no lock, or could not be installed
+    FAILS = 1
+    RESCUED = 2
+    PASSES = 3
 
 
 def worst(statuses: Iterable[Status]) -> Status:
@@ -50,12 +61,8 @@ class ProbeResult(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     duration: float = 0
 
     @property
-    def base(self) -> str:
-        return self.probe.partition("+")[0]
-
-    @property
-    def workaround(self) -> str:
-        return self.probe.partition("+")[2]
+    def id(self) -> ProbeId:
+        return parse_probe_id(self.probe)
 
 
 class ForcedRun(msgspec.Struct, frozen=True, kw_only=True, gc=False):
@@ -92,8 +99,20 @@ class CellResult(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     flaky: str = ""  # the other outcome, if two runs of this lock disagreed
 
     @property
+    def rank(self) -> Rank:
+        if self.status == "pass":
+            return Rank.PASSES
+        if self.rescued_by:
+            return Rank.RESCUED
+        return Rank.FAILS if self.results else Rank.NEVER_RAN
+
+    @property
+    def ran(self) -> bool:
+        return self.rank > Rank.NEVER_RAN
+
+    @property
     def works(self) -> bool:
-        return self.status == "pass" or bool(self.rescued_by)
+        return self.rank >= Rank.RESCUED
 
     @property
     def is_settled(self) -> bool:

@@ -5,7 +5,6 @@ Most cells share their probes' outcomes with hundreds of others, so there each o
 """
 
 import re
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -14,8 +13,9 @@ from filelock import FileLock
 from msgspec.structs import replace
 
 from crosspin.errors import BadInput
-from crosspin.files import check_format, digest, read_records, write_atomically, write_records
 from crosspin.results.model import CellResult, ProbeResult
+from crosspin.utils.files import check_format, digest, read_records, write_atomically, write_records
+from crosspin.utils.progress import Progress, Update, silent
 
 FORMAT = 1
 
@@ -73,8 +73,8 @@ def natural_order(name: str) -> list[str]:
 class Store:
     """The results of one platform under a project's `reports` folder."""
 
-    def __init__(self, reports: Path, platform: str) -> None:
-        self.platform = platform
+    def __init__(self, reports: Path, platform: str, progress: Progress = silent) -> None:
+        self.platform, self._progress = platform, progress
         self.accepted_folder = reports / "accepted" / platform
         self.latest_folder = reports / "latest" / platform
         self._accepted: dict[str, dict[str, CellResult]] = {}
@@ -115,7 +115,7 @@ class Store:
         except FileNotFoundError:
             return None
         except (msgspec.DecodeError, UnicodeDecodeError):
-            print(f"crosspin: {path} is damaged, so that cell counts as not run", file=sys.stderr)
+            self._progress(Update(f"crosspin: {path} is damaged, so that cell counts as not run"))
             return None
 
     def all_latest(self) -> Iterator[CellResult]:

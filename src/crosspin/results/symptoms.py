@@ -21,11 +21,11 @@ def symptoms(result: CellResult, package: str) -> list[str]:
 
 @dataclass(frozen=True)
 class OlderRelease:
-    """Both cells are measured. That releases before `mended`'s or after `broken`'s do the same is inferred."""
+    """Both cells are measured. That releases before `unaffected`'s or after `affected`'s do the same is inferred."""
 
     package: str
-    mended: CellResult  # has the newest release tried that does not give the error
-    broken: CellResult  # has the oldest release tried that does
+    unaffected: CellResult  # has the newest release tried that does not give the error
+    affected: CellResult  # has the oldest release tried that does
 
 
 def older_release(failed: CellResult, pinned: Iterable[CellResult], package: str) -> OlderRelease | None:
@@ -36,8 +36,10 @@ def older_release(failed: CellResult, pinned: Iterable[CellResult], package: str
     def version(result: CellResult) -> Version:
         return Version(result.versions[package])
 
-    older = sorted((each for each in pinned if each.results and version(each) < version(failed)), key=version)
-    mended = next((each for each in reversed(older) if not symptoms(each, package)), None)
-    if mended is None:
+    older = sorted((each for each in pinned if each.ran and version(each) < version(failed)), key=version)
+    unaffected = next((each for each in reversed(older) if not symptoms(each, package)), None)
+    if unaffected is None:
         return None
-    return OlderRelease(package, mended, next((each for each in older if version(each) > version(mended)), failed))
+    return OlderRelease(
+        package, unaffected, next((each for each in older if version(each) > version(unaffected)), failed)
+    )

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from crosspin.results.model import STATUSES, ProbeResult, Stage, Status
-from crosspin.text import first_line
+from crosspin.results.model import STATUSES, ProbeResult, Stage, Status, worst
+from crosspin.utils.text import first_line
 
 
 @dataclass(frozen=True)
@@ -31,15 +31,23 @@ def deciding_result(results: Sequence[ProbeResult]) -> ProbeResult | None:
 
 
 def _rescuers(results: Sequence[ProbeResult]) -> tuple[str, ...]:
-    by_id = {result.probe: result for result in results}
-    deciding = [result for result in results if result.decides and not result.workaround]
+    deciding = [result for result in results if result.decides and not result.id.workaround]
     if all(result.status == "pass" for result in deciding):
         return ()
-    return tuple(
-        workaround
-        for workaround in dict.fromkeys(result.workaround for result in results if result.workaround)
-        if all(by_id.get(f"{result.probe}+{workaround}", result).status == "pass" for result in deciding)
-    )
+    tried = dict.fromkeys(result.id.workaround for result in results if result.id.workaround)
+    return tuple(name for name in tried if status_with(name, deciding, results) == "pass")
+
+
+def status_with(workaround: str, plain: Sequence[ProbeResult], results: Sequence[ProbeResult]) -> Status:
+    """The worst status of the `plain` probes, each with the workaround if `results` has it so."""
+    by_id = {result.id: result for result in results}
+    return worst(by_id.get(each.id.with_workaround(workaround), each).status for each in plain)
+
+
+def passing_workarounds(base: str, results: Sequence[ProbeResult]) -> list[str]:
+    return [
+        each.id.workaround for each in results if each.id.base == base and each.id.workaround and each.status == "pass"
+    ]
 
 
 def describe(result: ProbeResult) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from crosspin.errors import BadInput, Unavailable
 from crosspin.results.model import CellResult
 from crosspin.running import remote
-from crosspin.running.pool import Job
+from crosspin.running.pool import Task
 from crosspin.running.runner import RunOptions
 
 CONNECT_SECONDS = 15
@@ -22,20 +22,20 @@ class DaskPool:
     def __init__(self, options: RunOptions, address: str, deadline: float = float("inf")) -> None:
         self._options, self._address, self._deadline = options, address, deadline
 
-    def run(self, jobs: Sequence[Job]) -> Generator[CellResult, None, None]:
-        if not jobs:
+    def run(self, tasks: Sequence[Task]) -> Generator[CellResult, None, None]:
+        if not tasks:
             return
-        errand = remote.Errand(uuid.uuid4().hex, self._options, remote.pack_project([job.cell for job in jobs]))
+        context = remote.RunContext(uuid.uuid4().hex, self._options, remote.pack_project([task.cell for task in tasks]))
         with self._client() as client:
             try:
-                yield from self._results(client, errand, deque(jobs))
+                yield from self._results(client, context, deque(tasks))
             finally:
                 with contextlib.suppress(OSError):
-                    client.run(remote.finish, errand.id, on_error="ignore")
+                    client.run(remote.finish, context.id, on_error="ignore")
 
-    def _results(self, client: Any, errand: remote.Errand, waiting: deque[Job]) -> Iterator[CellResult]:
+    def _results(self, client: Any, context: remote.RunContext, waiting: deque[Task]) -> Iterator[CellResult]:
         """Only as many cells are out as there are threads, so a deadline stops the rest from starting."""
-        shared = client.submit(_same, errand, pure=False)  # a task, unlike scattered data, outlives its worker
+        shared = client.submit(_same, context, pure=False)  # a task, unlike scattered data, outlives its worker
         running: list[Any] = []
         staffed = time.monotonic()
         while running or (waiting and time.monotonic() < self._deadline):
@@ -44,7 +44,7 @@ class DaskPool:
             if time.monotonic() - staffed > IDLE_SECONDS:
                 raise Unavailable(f"the scheduler has had no worker for {IDLE_SECONDS} s")
             while waiting and len(running) < threads and time.monotonic() < self._deadline:
-                running.append(client.submit(remote.run_job, shared, waiting.popleft(), pure=False))
+                running.append(client.submit(remote.run_task, shared, waiting.popleft(), pure=False))
             time.sleep(_POLL_SECONDS)
             for future in [each for each in running if each.done()]:
                 running.remove(future)
@@ -70,5 +70,5 @@ class DaskPool:
             raise Unavailable("one cell's workers died again and again; the finished results are kept") from None
 
 
-def _same(errand: remote.Errand) -> remote.Errand:
-    return errand
+def _same(context: remote.RunContext) -> remote.RunContext:
+    return context

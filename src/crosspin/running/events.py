@@ -7,11 +7,11 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from crosspin.cells.model import ProbeSpec
 from crosspin.errors import BadInput
-from crosspin.finding import Finding
-from crosspin.matrix.probes import ProbeSpec
 from crosspin.results.model import Check, ProbeResult, Stage, Status, worst
-from crosspin.text import scrub, shorten
+from crosspin.scan.finding import Finding
+from crosspin.utils.text import scrub, shorten
 
 MAX_FINDINGS = 20
 _MAX_ERROR_LENGTH = 1500
@@ -99,7 +99,7 @@ def add_up(spec: ProbeSpec, events: Sequence[Event]) -> ProbeResult:
     if len(findings) > MAX_FINDINGS:
         notes.append(f"These are the first {MAX_FINDINGS} of {len(findings):,} findings.")
     return ProbeResult(
-        probe=spec.id,
+        probe=str(spec.id),
         advisory=spec.advisory,
         decides=spec.decides,
         status=status,

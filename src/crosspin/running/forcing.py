@@ -2,9 +2,9 @@
 
 from packaging.version import Version
 
-from crosspin.locking.explanation import allowed_range
 from crosspin.locking.index import Releases
 from crosspin.locking.model import Clash
+from crosspin.locking.proof import allowed_range
 from crosspin.matrix.names import last_patches
 
 

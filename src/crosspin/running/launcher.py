@@ -14,10 +14,10 @@ from typing import Any
 
 import psutil
 
-from crosspin.cache import cache_folder
 from crosspin.errors import Unavailable
-from crosspin.matrix.catalogue import CELL_SIDE
-from crosspin.running.environment import Environment
+from crosspin.probes.catalogue import CELL_SIDE
+from crosspin.running.virtualenv import Virtualenv
+from crosspin.utils.cache import cache_folder
 
 CAN_FORK_WARM = sys.platform == "linux"  # macOS's system libraries are not safe across a fork
 # Cells run other people's newest code, so they see no variable but these: no token, no password.
@@ -58,7 +58,7 @@ class Launcher:
         for name in ("home", "tmp"):
             (work / name).mkdir()
 
-    def prepare(self, environment: Environment, warm: Sequence[Sequence[str]]) -> None:
+    def prepare(self, environment: Virtualenv, warm: Sequence[Sequence[str]]) -> None:
         """Drop the layers that the environment has outgrown, and load the missing ones."""
         warm = warm if CAN_FORK_WARM else ()
         if self._loaded != (environment.folder, warm) or not self._ask({"do": "check"}):
@@ -105,7 +105,7 @@ class Launcher:
                 self._process.kill()
         self._process, self._loaded = None, None
 
-    def _start(self, environment: Environment) -> None:
+    def _start(self, environment: Virtualenv) -> None:
         variables = {name: os.environ[name] for name in _INHERITED if name in os.environ} | _FIXED
         variables |= {
             "PATH": os.pathsep.join([str(environment.python.parent), os.environ.get("PATH", os.defpath)]),

@@ -10,30 +10,30 @@ from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 
-from crosspin.cache import remove_abandoned_work
+from crosspin.cells.model import Cell
 from crosspin.locking.index import Index
 from crosspin.locking.model import Resolution
-from crosspin.matrix.cells import Cell
 from crosspin.results.compare import changed_probes, compare, label
 from crosspin.results.model import STATUSES, CellResult
 from crosspin.running.launcher import kill_descendants
 from crosspin.running.runner import Runner, RunOptions, open_runner
 from crosspin.running.steps import drop_step
+from crosspin.utils.cache import remove_abandoned_work
 
 
-class Job(NamedTuple):
+class Task(NamedTuple):
     cell: Cell
     resolution: Resolution | None = None
     expected: CellResult | None = None  # another outcome than this must show twice
 
 
-def run_job_on(runner: Runner, job: Job) -> CellResult:
-    first = runner.run(job.cell, job.resolution)
-    if job.expected is None or first.has_unknown or not first.results or not compare(job.expected, first):
+def run_task_on(runner: Runner, task: Task) -> CellResult:
+    first = runner.run(task.cell, task.resolution)
+    if task.expected is None or first.has_unknown or not first.ran or not compare(task.expected, first):
         return first
-    for _, changed in changed_probes(job.expected, first):
+    for _, changed in changed_probes(task.expected, first):
         drop_step(changed.step)  # or the second run would only read the first one's answer
-    second = runner.run(job.cell, job.resolution)
+    second = runner.run(task.cell, task.resolution)
     if second.has_unknown or not compare(first, second):
         return second
     kept, other = sorted((first, second), key=lambda result: STATUSES.index(result.status))
@@ -41,7 +41,7 @@ def run_job_on(runner: Runner, job: Job) -> CellResult:
 
 
 class Pool(Protocol):
-    def run(self, jobs: Sequence[Job]) -> Generator[CellResult, None, None]:
+    def run(self, tasks: Sequence[Task]) -> Generator[CellResult, None, None]:
         """Yield each result as it arrives. Past the pool's deadline, no further cell starts."""
 
 
@@ -59,12 +59,12 @@ class LocalPool:
         """`deadline` is on the clock of `time.monotonic`."""
         self._options, self._index, self._workers, self._deadline = options, index, workers or cores(), deadline
 
-    def run(self, jobs: Sequence[Job]) -> Generator[CellResult, None, None]:
+    def run(self, tasks: Sequence[Task]) -> Generator[CellResult, None, None]:
         remove_abandoned_work()
         # Where time may run out, the given order counts for more than warm processes.
-        backlog = _Backlog(jobs, affinity if self._deadline == float("inf") else lambda cell: ())
+        backlog = _Backlog(tasks, affinity if self._deadline == float("inf") else lambda cell: ())
         outbox: queue.Queue[CellResult | BaseException | None] = queue.Queue()
-        count = min(self._workers, len(jobs))
+        count = min(self._workers, len(tasks))
         threads = [threading.Thread(target=self._work, args=(backlog, outbox), daemon=True) for _ in range(count)]
         try:
             for thread in threads:
@@ -87,24 +87,24 @@ class LocalPool:
     def _work(self, backlog: "_Backlog", outbox: "queue.Queue[CellResult | BaseException | None]") -> None:
         try:
             with open_runner(self._options, self._index) as runner:
-                job = None
-                while time.monotonic() < self._deadline and (job := backlog.take(job)):
-                    outbox.put(run_job_on(runner, job))
+                task = None
+                while time.monotonic() < self._deadline and (task := backlog.take(task)):
+                    outbox.put(run_task_on(runner, task))
         except BaseException as error:
             outbox.put(error)
         outbox.put(None)
 
 
 class _Backlog:
-    def __init__(self, jobs: Sequence[Job], group_of: Callable[[Cell], tuple[str, ...]]) -> None:
+    def __init__(self, tasks: Sequence[Task], group_of: Callable[[Cell], tuple[str, ...]]) -> None:
         self._group_of = group_of
-        self._groups: dict[tuple[str, ...], deque[Job]] = {}
-        for job in jobs:
-            self._groups.setdefault(group_of(job.cell), deque()).append(job)
+        self._groups: dict[tuple[str, ...], deque[Task]] = {}
+        for task in tasks:
+            self._groups.setdefault(group_of(task.cell), deque()).append(task)
         self._untouched = deque(self._groups)
         self._lock = threading.Lock()
 
-    def take(self, previous: Job | None) -> Job | None:
+    def take(self, previous: Task | None) -> Task | None:
         """The next of the same group, else the first of a new group, else any that is left."""
         with self._lock:
             key = self._group_of(previous.cell) if previous else None
@@ -112,10 +112,10 @@ class _Backlog:
                 key = self._untouched.popleft() if self._untouched else next(iter(self._groups), None)
             if key is None:
                 return None
-            job = self._groups[key].popleft()
+            task = self._groups[key].popleft()
             if not self._groups[key]:
                 del self._groups[key]
-            return job
+            return task
 
     def clear(self) -> None:
         with self._lock:

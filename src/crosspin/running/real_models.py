@@ -11,7 +11,7 @@ _WANTED = ["*.json", "*.safetensors", "*.txt", "*.model"]
 
 @functools.cache
 def model_folder(model: str) -> Path:
-    if Path(model).exists():
+    if Path(model).is_absolute() and Path(model).exists():
         return Path(model).resolve()
     from huggingface_hub import snapshot_download
     from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError

@@ -11,23 +11,22 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from crosspin.cache import remove_abandoned_work, work_folder
+from crosspin.cells.model import Cell, ProbeSpec
+from crosspin.cells.sources import cell_side_hash
 from crosspin.errors import BadInput
 from crosspin.locking.index import Index
-from crosspin.matrix.catalogue import cell_side_hash
-from crosspin.matrix.cells import Cell
-from crosspin.matrix.probes import ProbeSpec
-from crosspin.platforms import current_platform
 from crosspin.results.model import CellResult
-from crosspin.running.pool import Job, run_job_on
+from crosspin.running.pool import Task, run_task_on
 from crosspin.running.runner import Runner, RunOptions, open_runner
+from crosspin.utils.cache import remove_abandoned_work, work_folder
+from crosspin.utils.platforms import current_platform
 
 MAX_PROJECT_BYTES = 200_000_000
 _NOT_SENT = ("__pycache__", "node_modules", "reports", "locks", "build", "dist")
 
 
 @dataclass(frozen=True)
-class Errand:
+class RunContext:
     """What all the cells of one run share."""
 
     id: str
@@ -65,49 +64,51 @@ def _project_files(root: Path) -> Iterator[Path]:
 
 
 @dataclass
-class _Desk:
+class _Worker:
     runner: Runner
     files: Path
     resources: contextlib.ExitStack
 
 
-_idle: dict[str, list[_Desk]] = {}
+_idle: dict[str, list[_Worker]] = {}
 _lock = threading.Lock()
 
 
-def run_job(errand: Errand, job: Job) -> CellResult:
-    if job.cell.request.platform != current_platform():
-        raise BadInput(f"a worker is {current_platform()}, but the cells are for {job.cell.request.platform}")
-    if errand.probes != cell_side_hash():
+def run_task(context: RunContext, task: Task) -> CellResult:
+    if task.cell.request.platform != current_platform():
+        raise BadInput(f"a worker is {current_platform()}, but the cells are for {task.cell.request.platform}")
+    if context.probes != cell_side_hash():
         raise BadInput("a worker's crosspin has other probes than this one; install the same version on both")
     with _lock:
-        idle = _idle.setdefault(errand.id, [])
-        desk = idle.pop() if idle else None
-    desk = desk or _open_desk(errand)
+        idle = _idle.setdefault(context.id, [])
+        worker = idle.pop() if idle else None
+    worker = worker or _start_worker(context)
     try:
-        return run_job_on(desk.runner, job._replace(cell=_relocated(job.cell, desk.files)))
+        return run_task_on(worker.runner, task._replace(cell=_relocated(task.cell, worker.files)))
     finally:
         with _lock:
-            if errand.id in _idle:
-                _idle[errand.id].append(desk)
+            if context.id in _idle:
+                _idle[context.id].append(worker)
             else:
-                desk.resources.close()
+                worker.resources.close()
 
 
-def finish(errand_id: str) -> None:
+def finish(run_id: str) -> None:
     with _lock:
-        for desk in _idle.pop(errand_id, []):
-            desk.resources.close()
+        for worker in _idle.pop(run_id, []):
+            worker.resources.close()
 
 
-def _open_desk(errand: Errand) -> _Desk:
+def _start_worker(context: RunContext) -> _Worker:
     remove_abandoned_work()
     with contextlib.ExitStack() as resources:
         files = resources.enter_context(work_folder())
-        with zipfile.ZipFile(io.BytesIO(errand.project)) as archive:
+        with zipfile.ZipFile(io.BytesIO(context.project)) as archive:
             for member in archive.infolist():
                 Path(archive.extract(member, files)).chmod(member.external_attr >> 16 & 0o777)
-        return _Desk(resources.enter_context(open_runner(errand.options, Index())), files, resources.pop_all())
+        return _Worker(
+            resources.enter_context(open_runner(context.options, Index(Path.cwd()))), files, resources.pop_all()
+        )
 
 
 def _relocated(cell: Cell, files: Path) -> Cell:

@@ -8,22 +8,23 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from crosspin.cache import work_folder
-from crosspin.cutoffs import now
+from crosspin.cells.model import Cell
 from crosspin.errors import Unavailable
 from crosspin.locking.index import Index
+from crosspin.locking.missing_release import refuse_missing_release
 from crosspin.locking.model import Lock, Resolution, Unresolved, lock_hash
 from crosspin.locking.resolver import resolve
-from crosspin.matrix.cells import Cell
-from crosspin.requirements import by_package, exact_versions
 from crosspin.results.model import CellResult, ForcedRun
 from crosspin.results.verdict import deciding_result, judge
-from crosspin.running.advice import blame_defaults, refuse_missing_release
-from crosspin.running.bounds import declared_bounds
-from crosspin.running.environment import Environment
+from crosspin.running.declared_bounds import declared_bounds
+from crosspin.running.defaults import blame_defaults
 from crosspin.running.forcing import forced_pins
 from crosspin.running.launcher import Launcher
 from crosspin.running.session import Session, SessionOptions
+from crosspin.running.virtualenv import Virtualenv
+from crosspin.utils.cache import work_folder
+from crosspin.utils.cutoffs import now
+from crosspin.utils.requirements import by_package, exact_versions
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Runner:
     def run(self, cell: Cell, resolution: Resolution | None = None) -> CellResult:
         """Without a stored `resolution`, the cell is resolved on the spot."""
         began = time.monotonic()
-        resolution = resolution or resolve(cell.request)
+        resolution = resolution or resolve(cell.request, self._index)
         if isinstance(resolution, Unresolved) and resolution.status == "unknown":
             refuse_missing_release(cell.name, cell.request, self._index)
         result = self._measure(cell, resolution)
@@ -66,7 +67,7 @@ class Runner:
         for overrides in sides:
             forced = replace(cell, request=replace(cell.request, overrides=overrides))
             forced = replace(forced, name=f"{cell.name} forced to {' '.join(overrides)}")
-            resolution = resolve(forced.request)
+            resolution = resolve(forced.request, self._index)
             if isinstance(resolution, Unresolved) and resolution.status == "unknown":
                 refuse_missing_release(cell.name, replace(cell.request, pins=overrides), self._index)
             run = self._measure(forced, resolution)
@@ -131,17 +132,17 @@ class Runner:
             notes=tuple(
                 f"{each.probe} (advisory) is {each.status}"
                 for each in results
-                if each.advisory and not each.workaround and each.status != "pass"
+                if each.advisory and not each.id.workaround and each.status != "pass"
             ),
             partial=session.partial,
         )
 
-    def _install(self, cell: Cell, lock: Lock) -> Environment:
+    def _install(self, cell: Cell, lock: Lock) -> Virtualenv:
         reuse, python = self._options.session.reuse, cell.request.python
-        environment = Environment(self._options.venv or self._work / "env")
+        environment = Virtualenv(self._options.venv or self._work / "env", self._index.uv)
         if not environment.has_python(python) or (not reuse and not self._options.venv):
             self._launcher.close()
-            environment = Environment(self._work / "env")
+            environment = Virtualenv(self._work / "env", self._index.uv)
             environment.create(python)
         environment.sync(cell, lock, keep_downloads=self._options.keep_downloads)
         self._launcher.prepare(environment, cell.warm if reuse else ())

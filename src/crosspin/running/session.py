@@ -11,17 +11,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from crosspin.cache import cache_folder
+from crosspin.cells.model import Cell, ProbeSpec
 from crosspin.errors import BadInput
-from crosspin.matrix.cells import Cell
-from crosspin.matrix.probes import ProbeSpec
+from crosspin.probes.ids import ProbeId
 from crosspin.results.model import ProbeResult, Stage, Status
 from crosspin.running import steps
 from crosspin.running.events import Event, add_up, count, read_events, settled
 from crosspin.running.launcher import Exit, Launcher
 from crosspin.running.real_models import model_folder
 from crosspin.running.watchdog import Watchdog
-from crosspin.text import scrub, shorten
+from crosspin.utils.cache import cache_folder
+from crosspin.utils.text import scrub, shorten
 
 _USAGE_ERROR = 4
 _TAIL_LINES = 30
@@ -43,8 +43,8 @@ class Session:
         self._cell, self._launcher, self._options = cell, launcher, options
         self._work = folders[0]
         self._private = [launcher.import_path, *folders]
-        self._results: dict[str, ProbeResult] = {}
-        self._attempts: dict[str, int] = {}
+        self._results: dict[ProbeId, ProbeResult] = {}
+        self._attempts: dict[ProbeId, int] = {}
         self.partial = False
 
     def run(self) -> tuple[ProbeResult, ...]:
@@ -58,14 +58,14 @@ class Session:
 
     def _run_batch(self, specs: list[ProbeSpec], folder: Path) -> list[list[ProbeSpec]]:
         """Returns the batches that are still to run."""
-        watchdog = Watchdog({folder / spec.id: spec.timeout for spec in specs}, self._cell.memory_gb)
+        watchdog = Watchdog({folder / str(spec.id): spec.timeout for spec in specs}, self._cell.memory_gb)
         variables = {"CROSSPIN_JOB": str(self._write_job(specs, folder))}
         if all(spec.builtin for spec in specs):
             variables["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
         echo = self._options.verbose or bool(self._options.pytest_arguments)
         arguments = self._arguments(specs, folder)
         ended = self._launcher.run(arguments, folder, variables, echo=echo, must_stop=watchdog.must_stop)
-        logs = {spec.id: read_events(folder / spec.id) for spec in specs}
+        logs = {spec.id: read_events(folder / str(spec.id)) for spec in specs}
         started = [spec for spec in specs if count(logs[spec.id], "begin") or count(logs[spec.id], "failure")]
         unfinished = [spec for spec in started if count(logs[spec.id], "begin") > count(logs[spec.id], "end")]
         collected = any(count(log, "collected") for log in logs.values())
@@ -103,7 +103,9 @@ class Session:
 
     def _finish(self, spec: ProbeSpec, log: list[Event], folder: Path, death: tuple[Event, Exit] | None) -> bool:
         """Record the probe's result. False if the step that it meant to reuse is gone."""
-        events = settled([*log, *([death[0]] if death else [])], [folder / spec.id / "files", folder, *self._private])
+        events = settled(
+            [*log, *([death[0]] if death else [])], [folder / str(spec.id) / "files", folder, *self._private]
+        )
         at = next((n for n, event in enumerate(events) if event.event in ("once", "reuse")), None)
         step = None
         if at is not None and events[at].event == "once":
@@ -125,7 +127,7 @@ class Session:
         if death:
             killed_by = _signal_name(death[1].returncode) if result.status == "crash" else None
             result = replace(result, signal=killed_by, output=self._tail(death[1]))
-        if spec.model and not Path(spec.model).exists():
+        if spec.model and not Path(spec.model).is_absolute():
             result = replace(result, facts=result.facts | {"model": f"{spec.model}@{model_folder(spec.model).name}"})
         self._results[spec.id] = result
         return True
@@ -163,9 +165,9 @@ class Session:
     def _write_job(self, specs: Sequence[ProbeSpec], folder: Path) -> Path:
         tasks = [
             {
-                "id": spec.id,
+                "id": str(spec.id),
                 "test": self._test(spec),
-                "folder": str(folder / spec.id),
+                "folder": str(folder / str(spec.id)),
                 "model": str(model_folder(spec.model)) if spec.model else None,
                 "options": spec.options,
                 "salt": steps.salt(self._cell.request, spec),

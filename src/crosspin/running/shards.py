@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from crosspin.cells.model import Cell
 from crosspin.errors import BadInput
-from crosspin.matrix.cells import Cell
 from crosspin.running.pool import affinity
 
 

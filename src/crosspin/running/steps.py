@@ -7,12 +7,12 @@ from pathlib import Path
 
 import msgspec
 
-from crosspin.cache import cache_folder
-from crosspin.files import digest, write_atomically
+from crosspin.cells.model import ProbeSpec
+from crosspin.cells.sources import module_hash
 from crosspin.locking.model import Request
-from crosspin.matrix.catalogue import source_hash
-from crosspin.matrix.probes import ProbeSpec
 from crosspin.running.events import Event
+from crosspin.utils.cache import cache_folder
+from crosspin.utils.files import digest, write_atomically
 
 
 class Step(msgspec.Struct, frozen=True):
@@ -30,7 +30,7 @@ def _machinery() -> list[str]:
     """A stored step holds the scanner's findings and the plugin's events, so it depends on both."""
     package = Path(__file__).parent.parent
     files = [*sorted((package / "scan").rglob("*.py")), package / "running" / "events.py"]
-    return [source_hash("plugin.py"), *(hashlib.sha256(file.read_bytes()).hexdigest() for file in files)]
+    return [module_hash("plugin.py"), *(hashlib.sha256(file.read_bytes()).hexdigest() for file in files)]
 
 
 def save_step(key: str, step: Step) -> None:

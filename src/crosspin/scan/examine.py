@@ -5,8 +5,8 @@ from collections.abc import Collection
 from pathlib import Path
 
 from crosspin.errors import BadInput
-from crosspin.finding import Finding
 from crosspin.scan.causes import ADVICE, OVERFLOW_ADVICE, Causes
+from crosspin.scan.finding import Finding
 from crosspin.scan.floats import FloatType
 from crosspin.scan.result import FileScan, Overflow
 from crosspin.scan.storage import InFile, Storage

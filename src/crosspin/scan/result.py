@@ -2,7 +2,7 @@
 
 import msgspec
 
-from crosspin.finding import Finding
+from crosspin.scan.finding import Finding
 
 
 class Overflow(msgspec.Struct, frozen=True, kw_only=True):

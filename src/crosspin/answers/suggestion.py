@@ -1,0 +1,68 @@
+"""The way out of a failing environment: measured pins that work, or the command that finds out."""
+
+import shlex
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from crosspin.answers.evidence import Evidence
+from crosspin.answers.nearest import fits
+from crosspin.answers.pasted.environment import Environment
+from crosspin.answers.pins import pins_of
+from crosspin.matrix.model import PYTHON
+from crosspin.probes.libraries import libraries
+from crosspin.results.model import CellResult
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    pins: dict[str, str]
+    workarounds: list[str]
+    changes: list[str]
+    cell: str
+    python: str
+    platform: str
+    absent: list[str]  # installed here, and not in the measured cell
+
+
+def suggest(evidence: Evidence, environment: Environment, keep: Collection[str]) -> list[Suggestion]:
+    """The nearest working cell and, if that needs a workaround, the nearest that needs none."""
+    may_move = set(libraries().companions) - set(libraries().kept_companions)
+    matters = [*evidence.needed, *(each for each in evidence.relevant if each not in may_move), *keep]
+    wanted = {package: version for package, version in environment.wanted.items() if package in matters}
+    nearest = evidence.suggester.nearest(wanted, keep)
+    plain = evidence.suggester.nearest(wanted, keep, unpatched=True) if nearest and nearest.rescued_by else None
+    return [_suggestion(cell, evidence, environment, keep) for cell in (nearest, plain) if cell]
+
+
+def _suggestion(cell: CellResult, evidence: Evidence, environment: Environment, keep: Collection[str]) -> Suggestion:
+    extra_axes = [axis for axis in cell.axes if environment.names(axis)]
+    pins, wanted = pins_of(cell, [*evidence.needed, *extra_axes, *keep]), environment.wanted
+    return Suggestion(
+        pins=pins,
+        workarounds=list(cell.rescued_by[-1:]),  # the later of two workarounds is the more general one
+        changes=[
+            f"{each} {wanted[each]} -> {pins[each]}"
+            for each in pins
+            if not fits(pins[each], wanted.get(each, pins[each]))
+        ],
+        cell=cell.name,
+        python=cell.python,
+        platform=cell.platform,
+        absent=[each for each in libraries().companions if environment.names(each) and each not in cell.versions],
+    )
+
+
+def pins_to_try(environment: Environment, relevant: Collection[str]) -> list[str]:
+    wanted = environment.wanted
+    return [
+        f"{package}{'==' if isinstance(wanted[package], str) else ''}{wanted[package]}"
+        for package in dict.fromkeys([*relevant, PYTHON])
+        if package in wanted
+    ]
+
+
+def run_command(pins: Sequence[str], probes: Sequence[str]) -> str:
+    words = [
+        word for option, values in (("--pin", pins), ("--probe", probes)) for each in values for word in (option, each)
+    ]
+    return shlex.join(["crosspin", "run", *words])

@@ -1,0 +1,146 @@
+"""crosspin from Python. Each function does what the command of its name does, and returns what `--json` prints.
+
+`root` is the folder to work in; by default the current one. Bad input raises `BadInput`, and an outage that stops the
+whole job raises `Unavailable`. Nothing is printed: `progress` is called with an `Update` as work gets done.
+"""
+
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+
+from crosspin.answers.explanation import Explanation
+from crosspin.answers.pasted.installed import list_installed
+from crosspin.answers.pasted.text import checked_text
+from crosspin.answers.suggestion import Suggestion
+from crosspin.errors import BadInput, CrosspinError, ExitStatus, Unavailable
+from crosspin.results.model import CellResult, ProbeResult
+from crosspin.running.session import SessionOptions
+from crosspin.scan import FileScan
+from crosspin.scan.finding import Finding
+from crosspin.utils.progress import Progress, Update, silent
+from crosspin.workflows import bisect as _bisect
+from crosspin.workflows import check as _check
+from crosspin.workflows import explain as _explain
+from crosspin.workflows import run as _run
+from crosspin.workflows.bisect.report import BisectReport
+from crosspin.workflows.check import CheckReport
+from crosspin.workflows.explain import ExplainReport
+from crosspin.workflows.machines import Machines
+from crosspin.workflows.run import RunReport
+from crosspin.workflows.scan import ScanReport, scan_each
+
+__all__ = [
+    "BadInput",
+    "BisectReport",
+    "CellResult",
+    "CheckReport",
+    "CrosspinError",
+    "ExitStatus",
+    "ExplainReport",
+    "Explanation",
+    "FileScan",
+    "Finding",
+    "ProbeResult",
+    "RunReport",
+    "ScanReport",
+    "Suggestion",
+    "Unavailable",
+    "Update",
+    "bisect",
+    "check",
+    "explain",
+    "run",
+    "scan",
+]
+
+StrPath = str | PathLike[str]
+
+
+def run(
+    cells: Sequence[str] = (),
+    *,
+    matrices: Sequence[str] = (),
+    quick: bool = False,
+    pins: Sequence[str] = (),
+    probes: Sequence[str] = (),
+    cutoff: str | None = None,
+    force: Sequence[str] = (),
+    model: str | None = None,
+    strict: bool = False,
+    reuse: bool = True,
+    workers: int = 0,
+    root: StrPath = ".",
+    progress: Progress = silent,
+) -> RunReport:
+    """Run the named cells, whole matrices, or one cell made of `pins`."""
+    request = _run.RunRequest(
+        cells=_listed(cells),
+        matrices=_listed(matrices),
+        quick=quick,
+        pins=_listed(pins),
+        probes=_listed(probes),
+        cutoff=cutoff,
+        force=_listed(force),
+        model=model,
+        strict=strict,
+        session=SessionOptions(reuse=reuse),
+        machines=Machines(workers=workers),
+    )
+    return _run.run(_folder(root), request, progress)
+
+
+def check(
+    text: str | None = None,
+    *,
+    python: StrPath | None = None,
+    probes: Sequence[str] = (),
+    keep: Sequence[str] = (),
+    run: bool = False,
+    root: StrPath = ".",
+) -> CheckReport:
+    """Judge the environment that `text` lists, as `pip freeze` does, or that of the interpreter or folder `python`."""
+    if (text is None) == (python is None):
+        raise BadInput("give either `text` or `python`")
+    listing = list_installed(str(python)) if text is None else checked_text(text)
+    return _check.check(_folder(root), listing, probes=_listed(probes), keep=_listed(keep), run=run)
+
+
+def explain(text: str, *, root: StrPath = ".") -> ExplainReport:
+    """Match a traceback or a log with the recorded failures."""
+    return _explain.explain(_folder(root), checked_text(text))
+
+
+def bisect(
+    package: str,
+    first: str,
+    last: str,
+    *,
+    probes: Sequence[str],
+    pins: Sequence[str] = (),
+    cutoff: str | None = None,
+    root: StrPath = ".",
+    progress: Progress = silent,
+) -> BisectReport:
+    """Find the release of `package`, from `first` to `last`, at which the probes' outcome changes."""
+    request = _bisect.BisectRequest(
+        package=package, ends=(first, last), probes=_listed(probes), pins=_listed(pins), cutoff=cutoff
+    )
+    return _bisect.bisect(_folder(root), request, progress)
+
+
+def scan(*paths: StrPath) -> ScanReport:
+    """Name the tensors that hold inf or NaN in these model files and folders."""
+    if not paths:
+        raise BadInput("give a model file or a folder")
+    return ScanReport.of(scan_each(map(Path, paths)))
+
+
+def _listed(values: Iterable[str]) -> list[str]:
+    """A lone string is one value, not its letters."""
+    return [values] if isinstance(values, str) else list(values)
+
+
+def _folder(root: StrPath) -> Path:
+    if not Path(root).is_dir():
+        raise BadInput(f"root: there is no folder {root}")
+    return Path(root).resolve()

@@ -1,1 +1,0 @@
-"""Finds the release, or the instant, at which an outcome changes."""

@@ -1,0 +1,41 @@
+"""A cell: one value from each axis, the request that locks it, and its probes."""
+
+from pathlib import Path
+
+import msgspec
+
+from crosspin.locking.model import Request
+from crosspin.locking.own_wheel import OwnWheel
+from crosspin.probes.catalogue import Adjustment
+from crosspin.probes.ids import ProbeId
+
+
+class ProbeSpec(msgspec.Struct, frozen=True, kw_only=True):
+    id: ProbeId
+    test: str  # a built-in's is relative to the cell side, a project's own is absolute
+    source: str
+    builtin: bool = True
+    needs: tuple[str, ...] = ()
+    toolchain: tuple[str, ...] = ()
+    adjust: tuple[Adjustment, ...] = ()
+    advisory: bool = False
+    decides: bool = True
+    timeout: float = 600
+    model: str = ""
+    options: dict[str, str | tuple[str, ...]] = {}
+
+
+class Cell(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    request: Request
+    probes: tuple[ProbeSpec, ...]
+    axes: dict[str, str]  # the exact version of each package that names the cell
+    matrix: str = ""
+    root: Path | None = None
+    own_wheel: OwnWheel | None = None
+    toolchain: tuple[str, ...] = ()  # the part of the request that an early cutoff must not break
+    defaults: tuple[str, ...] = ()  # versions that crosspin chose because the user did not
+    force: tuple[str, ...] = ()
+    as_declared: bool = False  # nothing differs from the matrix, so the result can be stored and accepted
+    warm: tuple[tuple[str, ...], ...] = ()
+    memory_gb: float = 8

@@ -1,0 +1,78 @@
+"""What the command line can change about a cell. A varied cell is never stored as the matrix's own."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from crosspin.cells.model import Cell
+from crosspin.cells.probes import locate_model
+from crosspin.errors import BadInput
+from crosspin.locking.early_cutoff import as_of
+from crosspin.locking.index import Index
+from crosspin.locking.missing_release import refuse_missing_release
+from crosspin.matrix.model import PYTHON
+from crosspin.utils.cutoffs import parse_cutoff
+from crosspin.utils.requirements import package_of, specifier_of
+
+RELEASE_DAY = "release"
+
+
+def with_cutoff(cell: Cell, text: str, index: Index) -> Cell:
+    try:
+        cutoff = parse_cutoff(_release_day(cell, index) if text.lower() == RELEASE_DAY else text)
+    except ValueError as error:
+        raise BadInput(f"--cutoff: {error}, or {RELEASE_DAY}") from None
+    return _varied(replace(cell, request=as_of(cell.request, cutoff, cell.toolchain, index)))
+
+
+def _release_day(cell: Cell, index: Index) -> str:
+    refuse_missing_release(cell.name, cell.request, index)
+    days = [
+        min(
+            each.time for each in index.uploads(package) if specifier_of(f"{package}=={version}").contains(each.version)
+        )
+        for package, version in cell.axes.items()
+        if package != PYTHON
+    ]
+    if not days:
+        raise BadInput(f"--cutoff {RELEASE_DAY} needs an exact pin, such as transformers==4.35.2")
+    return max(days)[:10]
+
+
+def with_force(cell: Cell, force: tuple[str, ...]) -> Cell:
+    """The cell also asks for the forced versions. Only if that clashes is anything installed against a bound."""
+    packages = set(map(package_of, force))
+
+    def others(pins: Sequence[str]) -> tuple[str, ...]:
+        return tuple(pin for pin in pins if package_of(pin) not in packages)
+
+    old = cell.request
+    request = replace(
+        old, pins=(*others(old.pins), *force), toolchain=others(old.toolchain), constraints=others(old.constraints)
+    )
+    axes = {package: version for package, version in cell.axes.items() if package not in packages}
+    return _varied(
+        replace(
+            cell,
+            request=request,
+            force=force,
+            axes=axes,
+            defaults=others(cell.defaults),
+            toolchain=others(cell.toolchain),
+        )
+    )
+
+
+def with_model(cell: Cell, model: str, inputs: Path | None, root: Path) -> Cell:
+    model, inputs = locate_model(model, root), inputs and root / inputs
+    if inputs and not inputs.is_file():
+        raise BadInput(f"--inputs: there is no file {inputs}")
+    options = {"inputs": str(inputs.resolve())} if inputs else {}
+    probes = tuple(replace(spec, model=model, options=spec.options | options) for spec in cell.probes)
+    return _varied(replace(cell, probes=probes))
+
+
+def _varied(cell: Cell) -> Cell:
+    """With no matrix, the cell has no stored lock and no accepted result."""
+    return replace(cell, matrix="", as_declared=False)

@@ -1,0 +1,38 @@
+"""The command line: picks a subcommand and turns expected failures into a message."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from crosspin.cli.parser import build_parser
+from crosspin.cli.terminal import tell
+from crosspin.errors import CrosspinError, ExitStatus
+
+# As a shell reports these two signals.
+INTERRUPTED = 130
+BROKEN_PIPE = 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    # argparse cannot tell what follows `--` from other positional arguments.
+    end = arguments.index("--") if arguments[:1] == ["run"] and "--" in arguments else len(arguments)
+    parser = build_parser(arguments[:1])
+    args = parser.parse_args(arguments[:end], argparse.Namespace(rest=arguments[end + 1 :]))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled job cleans up as Ctrl-C does
+    try:
+        return int(args.execute(args))
+    except CrosspinError as error:
+        tell(f"crosspin: {error}")
+        return int(error.exit_status)
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return BROKEN_PIPE
+    except OSError as error:
+        tell(f"crosspin: {error}")
+        return int(ExitStatus.UNKNOWN)
+    except KeyboardInterrupt:
+        tell("crosspin: interrupted")
+        return INTERRUPTED

@@ -1,0 +1,57 @@
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+from crosspin.cli import options
+from crosspin.cli.terminal import log, print_json, say
+from crosspin.errors import ExitStatus
+from crosspin.results.display import cell_lines, describe_moves
+from crosspin.utils.text import count, first_line
+from crosspin.workflows.bisect import CUTOFF, BisectRequest, bisect
+from crosspin.workflows.bisect.report import BisectReport
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("package", metavar="PACKAGE", help=f"the package to vary, or `{CUTOFF}` to vary the date")
+    add("--from", dest="first", required=True, metavar="V", help="a release, or a date")
+    add("--to", dest="last", required=True, metavar="V", help="one with another outcome")
+    add("--pin", action="append", default=[], metavar="REQ", help="ask for this throughout (repeatable)")
+    add("--probe", action="append", required=True, metavar="ID", help="the probe to run (repeatable)")
+    add("--cutoff", metavar="DATE", help="resolve as of this UTC day or instant (default: now)")
+    options.add_json(parser)
+
+
+def execute(args: argparse.Namespace) -> ExitStatus:
+    request = BisectRequest(
+        package=args.package, ends=(args.first, args.last), probes=args.probe, pins=args.pin, cutoff=args.cutoff
+    )
+    report = bisect(Path.cwd(), request, log)
+    if args.json:
+        print_json(**vars(report))
+    else:
+        say("\n".join(_lines(report)))
+    return report.exit_status
+
+
+def _lines(report: BisectReport) -> Iterator[str]:
+    (before, after), along_time = report.cells, report.package == CUTOFF
+    if report.before:
+        effort = f"{count(report.runs, 'run')} over {count(report.candidates, 'upload' if along_time else 'release')}"
+        yield f"The outcome changes from {before.name} ({before.status}) to {after.name} ({after.status}): {effort}."
+    else:
+        yield f"{before.name} and {after.name} have the same outcome ({before.status}), so there is nothing to bisect."
+    if report.published:
+        yield f"What came out then: {', '.join(report.published)}."
+    if between := [each.at for each in report.skipped if each.between]:
+        yield f"The change may lie at any of the skipped {', '.join(between)}."
+    for result in report.cells:
+        yield ""
+        yield from cell_lines(None, result)
+    if report.before and before.ran and after.ran:
+        moves = describe_moves({name: change for name, change in report.moved.items() if name != report.package})
+        yield f"\n{'Changed' if along_time else 'Also changed'} between the two locks: {moves or 'nothing'}."
+    if report.skipped:
+        yield "\nSkipped, as they do not resolve or have a third outcome:"
+    for each in report.skipped:
+        yield f"  {each.name}: {each.status}{f'; {first_line(each.reason)}' if each.reason else ''}"

@@ -1,0 +1,84 @@
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+from crosspin.answers.pasted.installed import list_installed
+from crosspin.answers.pasted.text import read_pasted
+from crosspin.answers.pins import pip_command
+from crosspin.answers.suggestion import Suggestion
+from crosspin.answers.versions import listing
+from crosspin.cli import options
+from crosspin.cli.terminal import print_fields, say, workaround_lines
+from crosspin.errors import BadInput, ExitStatus
+from crosspin.results.verdict import deciding_result
+from crosspin.workflows.check import CheckReport, check
+
+_VERDICT_KEYS = ("versions", "status", "basis", "reason", "cell", "probes", "untested", "assumed")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", nargs="?", metavar="FILE", help="pip freeze, conda list, a requirements file, ...; - is standard input")
+    add("--python", metavar="PATH", help="read this interpreter's or virtual environment's packages instead")
+    add("--probe", action="append", default=[], metavar="ID", help="judge by these probes alone (repeatable)")
+    add("--keep", action="append", default=[], metavar="PACKAGE", help="suggest no change to this (repeatable)")
+    add("--run", action="store_true", help="install these versions here and run the probes")
+    options.add_json(parser)
+
+
+def execute(args: argparse.Namespace) -> ExitStatus:
+    if bool(args.file) == bool(args.python):
+        raise BadInput("give a FILE, - for standard input, or --python PATH")
+    text = read_pasted(args.file) if args.file else list_installed(args.python)
+    report = check(Path.cwd(), text, probes=args.probe, keep=args.keep, run=args.run)
+    if args.json:
+        print_fields(report, *_VERDICT_KEYS, "suggestion", "alternatives", "command")
+    else:
+        say("\n".join([*_verdict_lines(report), *_way_out_lines(report)]))
+    return report.exit_status
+
+
+def _verdict_lines(report: CheckReport) -> Iterator[str]:
+    shown = [(package, report.versions[package]) for package in report.relevant if package in report.versions]
+    yield f"{listing(shown) or 'This environment'}: {_headline(report)}"
+    if report.reason:
+        yield f"  {report.reason}"
+    cell = report.result
+    culprit = deciding_result(cell.results) if cell and cell.status == report.status else None
+    yield from (f"  {finding.advice}" for finding in (culprit.findings[:1] if culprit else ()) if finding.advice)
+    if cell and report.source and cell.matrix:
+        probes = f", by {', '.join(report.probes)}" if cell.ran else ""
+        yield f"  Basis: {cell.name} in {report.source}, run on {cell.date[:10]}{probes}."
+    if report.untested:
+        yield f"  Not tested: {'; '.join(report.untested)}."
+    if report.assumed:
+        yield f"  Not in the text, and taken to be as in that cell: {', '.join(report.assumed)}."
+
+
+def _headline(report: CheckReport) -> str:
+    if report.basis == "none":
+        return "no basis for a verdict"
+    verdict = "works" if report.status == "pass" else report.status
+    return f"{verdict} (measured)" if report.basis == "measured" else f"likely {verdict}, not measured"
+
+
+def _way_out_lines(report: CheckReport) -> Iterator[str]:
+    if report.basis != "measured":
+        yield f"  To find out, add --run, or: {report.command}"
+    if report.suggestion:
+        yield from _suggestion_lines("Nearest measured environment that passes", report.suggestion)
+    elif report.source and report.exit_status:
+        yield f"\nNo measured environment passes{' and keeps ' + ', '.join(report.kept) if report.kept else ''}."
+    for alternative in report.alternatives:
+        yield from _suggestion_lines("Without a workaround", alternative)
+
+
+def _suggestion_lines(title: str, suggestion: Suggestion) -> Iterator[str]:
+    rescue = f", with the workaround {suggestion.workarounds[0]}" if suggestion.workarounds else ""
+    yield f"\n{title}{rescue} ({suggestion.cell}, Python {suggestion.python}, {suggestion.platform}):"
+    yield f"  Changes: {', '.join(suggestion.changes) or 'none of your versions'}."
+    yield f"  {pip_command(suggestion.pins)}"
+    if suggestion.absent:
+        yield f"  It was measured without {', '.join(suggestion.absent)}."
+    for name in suggestion.workarounds:
+        yield from workaround_lines(name)

@@ -1,0 +1,47 @@
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+from crosspin.answers.explanation import Explanation
+from crosspin.answers.pasted.text import read_pasted
+from crosspin.answers.pins import pip_command
+from crosspin.cli import options
+from crosspin.cli.terminal import print_fields, say, workaround_lines
+from crosspin.errors import ExitStatus
+from crosspin.workflows.explain import explain
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a traceback, a log or pip's complaint; - is standard input")
+    options.add_json(parser)
+
+
+def execute(args: argparse.Namespace) -> ExitStatus:
+    report = explain(Path.cwd(), read_pasted(args.file))
+    if args.json:
+        print_fields(report, "matches")
+    elif report.matches:
+        say("\n\n".join("\n".join(_lines(each)) for each in report.matches))
+    else:
+        say("no match: no recorded failure has this message. `crosspin check` judges the environment instead.")
+    return report.exit_status
+
+
+def _lines(found: Explanation) -> Iterator[str]:
+    yield f"{found.status}: {found.message}"
+    if found.wording != "measured":
+        yield f"  Your wording is {found.wording}, not measured. The failure above is the one that was measured."
+    yield from (f"  {line}" for line in found.cause if line != found.message)
+    yield "\nMeasured with:"
+    yield from (f"  {line}" for line in found.affected)
+    fix = found.fix
+    if fix:
+        rescue = f" with the workaround {fix.workarounds[0]}" if fix.workarounds else ""
+        change = f"change {', '.join(fix.changes)}; that" if fix.changes else "keep the versions; it"
+        yield f"\nFix, for {fix.failing}: {change} passes{rescue} ({fix.cell})."
+        yield f"  {pip_command(fix.pins)}"
+    else:
+        yield "\nNo measured cell of this table works."
+    for name in dict.fromkeys([*(fix.workarounds if fix else ()), *found.workarounds[:1]]):
+        yield from workaround_lines(name)
+    yield "\n`pip freeze | crosspin check -` gives the smallest change for your own versions."

@@ -1,0 +1,33 @@
+import argparse
+from pathlib import Path
+
+from crosspin.cli import options
+from crosspin.cli.terminal import print_json, say
+from crosspin.errors import ExitStatus
+from crosspin.results.compare import label
+from crosspin.workflows.listing import Listed, list_cells
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    options.add_matrix(parser)
+    options.add_platform(parser)
+    options.add_json(parser)
+
+
+def execute(args: argparse.Namespace) -> ExitStatus:
+    cells = list_cells(Path.cwd(), args.matrix, args.platform)
+    if args.json:
+        print_json(cells=[_row(cell) for cell in cells])
+    else:
+        say("\n".join(map(_line, cells)))
+    return ExitStatus.OK
+
+
+def _row(cell: Listed) -> dict[str, object]:
+    status = cell.result.status if cell.result else None
+    return {"name": cell.name, "matrix": cell.matrix, "versions": cell.versions, "status": status}
+
+
+def _line(cell: Listed) -> str:
+    pins = " ".join(f"{package}=={version}" for package, version in cell.versions.items())
+    return f"{cell.name:32} {pins:48} {label(cell.result) if cell.result else 'no accepted result'}"

@@ -1,0 +1,37 @@
+"""Options that several commands share."""
+
+import argparse
+
+from crosspin.utils.platforms import UV_TARGETS
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="write only JSON to standard output")
+
+
+def add_matrix(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--matrix", action="append", default=[], metavar="NAME", help="only this matrix (repeatable)")
+
+
+def add_platform(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--platform", choices=UV_TARGETS, help="another platform than this machine's")
+
+
+def add_workers(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-j", "--workers", type=positive, default=0, metavar="N", help="cells at a time (default: cores)"
+    )
+
+
+def add_machines(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--shard", metavar="I/N", help="run only this share of the cells, and write a file for `crosspin merge`")
+    add("--scheduler", metavar="ADDRESS", help="run the cells on this Dask scheduler's workers")
+    add("--prune", action="store_true", help="keep no downloads, so that one torch goes before the next comes")
+    add_workers(parser)
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)

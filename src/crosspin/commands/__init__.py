@@ -1,1 +1,0 @@
-"""One module per subcommand, each with `configure(parser)` and `execute(args)`."""

@@ -1,0 +1,41 @@
+"""Tells a pin that matches no release from an index that is down."""
+
+import re
+from collections.abc import Iterable
+
+from packaging.version import Version
+
+from crosspin.errors import BadInput, Unavailable
+from crosspin.locking.index import Index
+from crosspin.locking.model import Request
+from crosspin.utils.requirements import package_of, specifier_of
+
+
+class NoSuchRelease(BadInput):
+    pass
+
+
+def nearest(wanted: Version, versions: Iterable[str]) -> list[str]:
+    """The releases on either side of one that does not exist."""
+    ordered = sorted(versions, key=Version)
+    below = [version for version in ordered if Version(version) < wanted]
+    return [*below[-1:], *ordered[len(below) :][:1]]
+
+
+def refuse_missing_release(name: str, request: Request, index: Index) -> None:
+    """An index that lists other releases of a package is working, so a pin that matches none is a mistake."""
+    for pin in (*request.pins, *request.toolchain):
+        package, specifier = package_of(pin), specifier_of(pin)
+        if not specifier or (package == "torch" and request.torch_backend):
+            continue
+        try:
+            uploads = [each for each in index.uploads(package) if specifier.contains(each.version, prereleases=True)]
+        except Unavailable:
+            return
+        cutoff = request.toolchain_cutoff if package in request.later_packages else request.cutoff
+        if not uploads:
+            wanted = Version(re.sub(r"\.\*$", "", next(iter(specifier)).version))
+            near = [f"{package}=={version}" for version in nearest(wanted, index.releases(package, cutoff))]
+            raise NoSuchRelease(f"{name}: no release matches {pin}; the nearest: {', '.join(near) or 'none'}")
+        if (first := min(each.time for each in uploads)) > cutoff:
+            raise NoSuchRelease(f"{name}: {pin} came out on {first[:10]}, after the cutoff {cutoff}")

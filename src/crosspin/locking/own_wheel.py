@@ -1,0 +1,62 @@
+"""Builds the user's own project once, so that every cell installs the same wheel."""
+
+import hashlib
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+import msgspec
+from packaging.metadata import parse_email
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from crosspin.errors import BadInput
+from crosspin.locking.uv import Uv, UvFailed
+from crosspin.utils.cache import cache_folder
+from crosspin.utils.files import digest, write_atomically
+from crosspin.utils.requirements import normalize
+from crosspin.utils.text import scrub
+
+
+class OwnWheel(msgspec.Struct, frozen=True):
+    path: Path
+    source: str
+    requires: tuple[str, ...]
+
+
+def build_own_wheel(folder: Path, extras: tuple[str, ...], uv: Uv) -> OwnWheel:
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            uv("build", "--wheel", "--no-sources", f"--python={sys.executable}", f"--out-dir={scratch}", str(folder))
+        except UvFailed as error:
+            if "build-system.requires" in error.output:  # the build tool could not be fetched
+                raise
+            raise BadInput(f"{folder}: the project does not build:\n{scrub(error.output)[-1500:]}") from None
+        (built,) = Path(scratch).glob("*.whl")
+        with zipfile.ZipFile(built) as wheel:
+            files = {name: hashlib.sha256(wheel.read(name)).hexdigest() for name in wheel.namelist()}
+            metadata, _ = parse_email(wheel.read(next(name for name in files if name.endswith(".dist-info/METADATA"))))
+        # The metadata holds the README and the version, and a change in those alone needs no new run.
+        source = digest({name: content for name, content in files.items() if ".dist-info/" not in name})
+        path = cache_folder("wheels") / digest(files) / built.name
+        write_atomically(path, built.read_bytes())
+    if unknown := set(extras) - {canonicalize_name(extra) for extra in metadata.get("provides_extra", [])}:
+        raise BadInput(f"{folder}: the project has no extra {', '.join(sorted(unknown))}")
+    try:
+        requires = [normalize(each) for line in metadata.get("requires_dist", []) for each in _wanted(line, extras)]
+    except ValueError as error:
+        raise BadInput(f"{folder}: {error}") from None
+    return OwnWheel(path, source, tuple(requires))
+
+
+def _wanted(line: str, extras: tuple[str, ...]) -> list[str]:
+    """Other markers are left to uv, which knows the cell's Python."""
+    requirement = Requirement(line)
+    marker = str(requirement.marker or "")
+    if "extra" not in marker:
+        return [line]
+    requirement.marker = None
+    always = 'python_version >= "3"'
+    chosen = [marker.replace(test, always) for extra in extras if (test := f'extra == "{extra}"') in marker]
+    return [f"{requirement}; {each}" for each in chosen]

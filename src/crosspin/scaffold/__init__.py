@@ -1,1 +1,0 @@
-"""What `crosspin init` adds to another project."""

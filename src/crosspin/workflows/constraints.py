@@ -1,0 +1,59 @@
+"""Finds the newest working cell that fits some pins, for use as a constraints file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from crosspin.answers.nearest import Suggester
+from crosspin.answers.result_sets import result_sets
+from crosspin.errors import CrosspinError
+from crosspin.locking.resolver import OWN_DEPENDENCIES, OWN_PACKAGES
+from crosspin.matrix.model import PYTHON
+from crosspin.project import find_project
+from crosspin.results.model import CellResult
+from crosspin.utils.files import write_atomically
+from crosspin.utils.platforms import this_platform
+from crosspin.utils.requirements import checked_requirements, package_of, specifier_of
+
+
+@dataclass(frozen=True)
+class Constraints:
+    cell: CellResult
+
+    @property
+    def pins(self) -> dict[str, str]:
+        ours = OWN_PACKAGES | OWN_DEPENDENCIES
+        return {package: version for package, version in self.cell.versions.items() if package not in ours}
+
+    @property
+    def basis(self) -> str:
+        cell = self.cell
+        rescue = f", with the workaround {' or '.join(cell.rescued_by)}" if cell.rescued_by else ""
+        return " ".join(f"{cell.name} passed on {cell.platform} with Python {cell.python}{rescue}.".split())
+
+    @property
+    def text(self) -> str:
+        return "\n".join([f"# {self.basis}", *(f"{package}=={version}" for package, version in self.pins.items())])
+
+
+def constraints(
+    root: Path, pins: Sequence[str], matrices: Sequence[str], out: Path | None, *, unpatched: bool
+) -> Constraints:
+    found = Constraints(_newest_working(root, checked_requirements(pins, "--pin"), matrices, unpatched=unpatched))
+    if out:
+        write_atomically(out, f"{found.text}\n".encode())
+    return found
+
+
+def _newest_working(root: Path, pins: Sequence[str], matrices: Sequence[str], *, unpatched: bool) -> CellResult:
+    """From the largest matrix that has one."""
+    wanted = {package_of(pin): specifier_of(pin) for pin in pins}
+    for pin in pins:
+        wanted[package_of(pin)] &= specifier_of(pin)
+    for known in result_sets(find_project(root), this_platform()):
+        chosen = [results for name, results in known.matrices.items() if name in matrices or not matrices]
+        for results in sorted(chosen, key=len, reverse=True):
+            holding = [each for each in results if wanted.keys() <= {PYTHON, *each.versions}]
+            if cell := Suggester(holding).nearest(wanted, wanted, unpatched=unpatched):
+                return cell
+    raise CrosspinError(f"no measured cell works with {' '.join(pins) or 'these options'}; `crosspin run` can try them")

@@ -1,0 +1,91 @@
+"""Writes a matrix's lock file."""
+
+import functools
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from crosspin.cells.expansion import Expansion
+from crosspin.cells.model import Cell
+from crosspin.errors import Unavailable
+from crosspin.locking.index import Index
+from crosspin.locking.lockfile import LockFile
+from crosspin.locking.missing_release import refuse_missing_release
+from crosspin.locking.model import Resolution, Unresolved
+from crosspin.locking.resolver import resolve
+from crosspin.locking.staleness import Changes
+from crosspin.matrix.model import PYTHON, Matrix
+from crosspin.running.pool import cores
+from crosspin.utils.progress import Progress, Update
+from crosspin.workflows.workspace import Workspace, open_workspace
+
+_REPORTED_EVERY = 100  # cells
+
+
+@dataclass(frozen=True)
+class Relocked:
+    matrix: str
+    path: Path  # from the project's root
+    resolutions: dict[str, Resolution]
+    resolved: int  # how many uv was asked about
+
+
+def lock(
+    root: Path, matrices: Sequence[str], platform: str | None, *, everything: bool, progress: Progress
+) -> list[Relocked]:
+    workspace = open_workspace(root, platform, progress)
+    return [relock(workspace, matrix, everything=everything) for matrix in workspace.matrices.select(matrices)]
+
+
+def relock(workspace: Workspace, matrix: Matrix, *, everything: bool = False) -> Relocked:
+    """Lock the declared cells, and all that have a result. An outage leaves the file as it was."""
+    index, store, locks = workspace.matrices.index, workspace.store, workspace.matrices.locks
+    cutoff, old = matrix.file.cutoff, locks.read(matrix.name)
+    packages = [axis.package for axis in matrix.file.axes if axis.package != PYTHON]
+    new = LockFile(cutoff, {package: index.releases(package, cutoff) for package in packages})
+    latest = [result.name for result in store.all_latest() if result.matrix == matrix.name]
+    expansion = Expansion(matrix, new.releases.__getitem__)
+    cells = workspace.matrices.cells_with(expansion, [*store.accepted(matrix.name), *latest])
+
+    resolutions = {} if everything else _unaffected(cells, old, cutoff, index)
+    affected = [cell for cell in cells if cell.name not in resolutions]
+    resolutions |= _resolve_all(affected, index, workspace.progress)
+    for cell in cells:
+        new.put(cell.name, cell.request, resolutions[cell.name])
+    locks.write(matrix.name, new)
+    path = locks.path(matrix.name).relative_to(workspace.project.root)
+    return Relocked(matrix.name, path, {cell.name: resolutions[cell.name] for cell in cells}, len(affected))
+
+
+def _unaffected(cells: Sequence[Cell], old: LockFile, cutoff: str, index: Index) -> dict[str, Resolution]:
+    index.prefetch(old.packages)
+    changes, kept = Changes(index, old.cutoff, cutoff), {}
+    for cell in cells:
+        stored = old.get(cell.name, replace(cell.request, cutoff=old.cutoff))
+        if stored and not changes.affect(cell.request, stored):
+            kept[cell.name] = stored
+    return kept
+
+
+def _resolve_all(cells: Sequence[Cell], index: Index, progress: Progress) -> dict[str, Resolution]:
+    resolutions: dict[str, Resolution] = {}
+    executor = ThreadPoolExecutor(4 * cores())  # uv mostly waits for the index
+    try:
+        for cell, resolution in zip(cells, executor.map(functools.partial(_resolve, index), cells), strict=True):
+            resolutions[cell.name] = resolution
+            if len(resolutions) % _REPORTED_EVERY == 0 or len(resolutions) == len(cells) > _REPORTED_EVERY:
+                progress(Update(f"resolved {cell.name}", len(resolutions), len(cells)))
+    finally:
+        executor.shutdown(cancel_futures=True)
+    return resolutions
+
+
+def _resolve(index: Index, cell: Cell) -> Resolution:
+    resolution = resolve(cell.request, index)
+    if isinstance(resolution, Unresolved) and resolution.status == "unknown":
+        refuse_missing_release(cell.name, cell.request, index)
+        raise Unavailable(f"{cell.name}: unknown. {resolution.reason} The locks are unchanged.")
+    return resolution

@@ -1,0 +1,74 @@
+"""What a night found."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from packaging.version import Version
+
+from crosspin.errors import ExitStatus
+from crosspin.matrix import names
+from crosspin.matrix.model import PYTHON, Matrix
+from crosspin.results.compare import Change, compare
+from crosspin.results.model import CellResult
+from crosspin.results.symptoms import symptoms
+from crosspin.workflows.audit import Audit
+from crosspin.workflows.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class News:
+    change: Change
+    suspects: list[str]  # of the packages that moved, those that the evidence points at
+    command: str
+
+
+@dataclass
+class Night:
+    cutoff: str = ""
+    resolved: int = 0
+    ran: list[str] = field(default_factory=list)
+    results: list[CellResult] = field(default_factory=list)  # of every cell that has one for tonight's lock
+    news: list[News] = field(default_factory=list)
+    postponed: list[str] = field(default_factory=list)
+    prereleases: list[CellResult] = field(default_factory=list)
+    audit: Audit = field(default_factory=Audit)
+    outage: str = ""
+
+    def of_kind(self, kind: str) -> list[News]:
+        return [each for each in self.news if each.change.kind == kind]
+
+    @property
+    def flaky(self) -> list[CellResult]:
+        return [result for result in self.results if result.flaky]
+
+    @property
+    def exit_status(self) -> ExitStatus:
+        if self.of_kind("broke") or self.audit.mismatches:
+            return ExitStatus.FAILED
+        if self.outage or self.of_kind("unknown") or self.audit.unknown:
+            return ExitStatus.UNKNOWN
+        return ExitStatus.OK
+
+
+def find_news(workspace: Workspace, results: Sequence[CellResult]) -> list[News]:
+    return [
+        News(change, _suspects(change, result), reproducing_command(workspace.matrices.by_name[result.matrix], result))
+        for result in results
+        if not result.flaky and (change := compare(workspace.baseline(result), result))
+    ]
+
+
+def _suspects(change: Change, result: CellResult) -> list[str]:
+    if len(change.moved) == 1:
+        return list(change.moved)
+    # An error is often raised inside a pin, so one that it names and nobody pinned comes first.
+    named = [package for package in change.moved if symptoms(result, package)]
+    return [package for package in named if package not in result.axes] or named
+
+
+def reproducing_command(matrix: Matrix, result: CellResult) -> str:
+    """With exact versions and the cutoff, it also works in a checkout that lacks tonight's locks."""
+    choices = {package: names.Choice(Version(each), exact=package != PYTHON) for package, each in result.axes.items()}
+    name = names.format_name(choices, matrix)
+    return shlex.join(["crosspin", "run", name, "--cutoff", result.cutoff])

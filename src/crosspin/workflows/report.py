@@ -1,0 +1,29 @@
+"""Writes the accepted results as tables in `docs/`, or as a site."""
+
+from pathlib import Path
+
+from crosspin.report.docs import write_tables
+from crosspin.report.site import write_site
+from crosspin.report.table import Table, read_tables
+from crosspin.utils.progress import Progress, Update
+from crosspin.workflows.workspace import Workspace, open_workspace
+
+_GITHUB_LIMIT = 500_000  # bytes of Markdown that GitHub renders
+
+
+def report(root: Path, out: Path | None, progress: Progress) -> list[Path]:
+    """Returns the files to open."""
+    workspace = open_workspace(root, progress=progress)
+    if out:
+        write_site(tables_of(workspace), workspace.project.root, out)
+        return [out / "index.html"]
+    written = write_tables(tables_of(workspace), workspace.project.root)
+    if written[0].stat().st_size > _GITHUB_LIMIT:
+        progress(
+            Update(f"{written[0]} may be too large for GitHub to show; `crosspin report --out DIR` writes a site.")
+        )
+    return written
+
+
+def tables_of(workspace: Workspace) -> list[Table]:
+    return read_tables(workspace.matrices, workspace.store, workspace.project.reports)

@@ -1,0 +1,139 @@
+"""Runs a project's cells, or one made of pins, and compares them with the accepted results."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from crosspin.cells import variations
+from crosspin.cells.model import Cell
+from crosspin.errors import BadInput, ExitStatus
+from crosspin.locking.index import Index
+from crosspin.probes.ids import parse_probe_id
+from crosspin.results.bundle import Origin
+from crosspin.results.compare import exit_status, narrowed_to
+from crosspin.results.model import CellResult
+from crosspin.running.pool import Pool
+from crosspin.running.runner import RunOptions
+from crosspin.running.session import SessionOptions
+from crosspin.utils.progress import Progress
+from crosspin.utils.requirements import checked_requirements
+from crosspin.workflows.batch import Journal, run_cells
+from crosspin.workflows.machines import Machines
+from crosspin.workflows.older_releases import with_older_releases
+from crosspin.workflows.workspace import Workspace, cell_from_pins, open_workspace
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRequest:
+    """The options of `crosspin run`."""
+
+    cells: Sequence[str] = ()
+    matrices: Sequence[str] = ()
+    quick: bool = False
+    pins: Sequence[str] = ()
+    probes: Sequence[str] = ()
+    cutoff: str | None = None
+    force: Sequence[str] = ()
+    model: str | None = None
+    inputs: Path | None = None
+    strict: bool = False
+    forced_runs: bool = True
+    search: bool = True
+    session: SessionOptions = field(default_factory=SessionOptions)
+    machines: Machines = field(default_factory=Machines)
+    venv: Path | None = None
+
+    @property
+    def is_whole_matrix(self) -> bool:
+        return not (self.cells or self.pins or self.quick)
+
+
+@dataclass(frozen=True)
+class RunReport:
+    cells: list[CellResult]
+    shard: tuple[int, int] | None
+    matrices: dict[str, Origin]  # empty unless the cells ran as their matrices declare
+    accepted: list[CellResult | None]  # for each of `cells`
+    exit_status: ExitStatus
+
+
+def run(root: Path, request: RunRequest, progress: Progress) -> RunReport:
+    _refuse_contradictions(request)
+    workspace = None if request.pins else open_workspace(root, progress=progress)
+    index = workspace.matrices.index if workspace else Index(root)
+    asked = _select(workspace, request) if workspace else [cell_from_pins(root, request.pins, request.probes, index)]
+    cells = [_vary(cell, request, root, index) for cell in asked]
+    options = RunOptions(
+        session=request.session,
+        force_clashes=request.forced_runs and not request.is_whole_matrix,
+        keep_downloads=not request.machines.prune,
+        venv=request.venv,
+    )
+    pool = request.machines.pool(options, index)
+    if workspace and (request.is_whole_matrix or len(cells) > 1) and not request.session.pytest_arguments:
+        journal = Journal(workspace, [[cell.name for cell in cells], not request.session.reuse, options.force_clashes])
+        search = request.search and request.is_whole_matrix and all(cell.as_declared for cell in cells)
+        results = _run_resumably(workspace, cells, pool, journal, search=search)
+    else:
+        results = run_cells(cells, pool, workspace, progress)
+
+    accepted = [_accepted(workspace, result, narrowed=bool(request.probes) or result.partial) for result in results]
+    is_declared = all(cell.as_declared for cell in cells) and not any(result.partial for result in results)
+    bundle = request.machines.deliver(results, workspace if is_declared else None, request.matrices)
+    status = exit_status(zip(accepted, results, strict=True), strict=request.strict)
+    return RunReport(results, bundle.shard, bundle.matrices, accepted, status)
+
+
+def _refuse_contradictions(request: RunRequest) -> None:
+    if request.pins and (request.cells or request.matrices or request.quick):
+        raise BadInput("--pin makes a cell of its own; give it or cell names, not both")
+    if request.pins and request.machines.shard:
+        raise BadInput("--pin makes one cell, so there is nothing to shard")
+    if request.cells and request.matrices:
+        raise BadInput("give cell names or --matrix, not both")
+    if request.inputs and not request.model:
+        raise BadInput("--inputs goes with --model")
+
+
+def _select(workspace: Workspace, request: RunRequest) -> list[Cell]:
+    matrices, ids = workspace.matrices, [parse_probe_id(each) for each in request.probes]
+    chosen = matrices.select(request.matrices)
+    cells: dict[str, Cell] = {}
+    if request.is_whole_matrix:
+        for cell in (cell for matrix in chosen for cell in matrices.cells(matrix, ids)):
+            if cells.setdefault(cell.name, cell) is not cell:
+                matrices.locate(cell.name)  # which refuses a name that two matrices share
+    else:
+        quick = [name for matrix in chosen for name in matrix.file.quick if request.quick]
+        cells = {cell.name: cell for cell in (matrices.cell(name, ids) for name in (*request.cells, *quick))}
+    if not cells:
+        raise BadInput("the matrix has no cells, so nothing would be tested")
+    return request.machines.own_share(workspace, list(cells.values()))
+
+
+def _vary(cell: Cell, request: RunRequest, root: Path, index: Index) -> Cell:
+    if request.force:
+        cell = variations.with_force(cell, checked_requirements(request.force, "--force"))
+    if request.cutoff:
+        cell = variations.with_cutoff(cell, request.cutoff, index)
+    if request.model:
+        cell = variations.with_model(cell, request.model, request.inputs, root)
+    return cell
+
+
+def _run_resumably(
+    workspace: Workspace, cells: Sequence[Cell], pool: Pool, journal: Journal, *, search: bool
+) -> list[CellResult]:
+    def run_missing(wanted: Sequence[Cell]) -> list[CellResult]:
+        return run_cells(wanted, pool, workspace, workspace.progress, journal.earlier)
+
+    results = run_missing(cells)
+    if search:
+        results = with_older_releases(workspace.matrices, results, run_missing)
+    journal.finish()
+    return results
+
+
+def _accepted(workspace: Workspace | None, result: CellResult, *, narrowed: bool) -> CellResult | None:
+    accepted = workspace.baseline(result) if workspace else None
+    return narrowed_to(accepted, result) if accepted and narrowed else accepted

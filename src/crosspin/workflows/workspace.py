@@ -1,0 +1,87 @@
+"""An opened project: its matrices and its results on one platform."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from crosspin.cells import probes
+from crosspin.cells.build import CellSettings
+from crosspin.cells.matrices import Matrices
+from crosspin.cells.model import Cell
+from crosspin.cells.pinned import pinned_cell
+from crosspin.cells.staleness import is_current
+from crosspin.errors import BadInput
+from crosspin.locking.index import Index
+from crosspin.locking.resolver import resolve
+from crosspin.matrix.model import ProbeEntry
+from crosspin.probes.catalogue import builtin_probes
+from crosspin.probes.ids import parse_probe_id
+from crosspin.probes.libraries import libraries
+from crosspin.project import Project, find_project, require_project
+from crosspin.results.baseline import Baselines
+from crosspin.results.model import CellResult
+from crosspin.results.store import Store
+from crosspin.utils.platforms import current_platform
+from crosspin.utils.progress import Progress, silent
+
+
+@dataclass(frozen=True)
+class Workspace:
+    project: Project
+    matrices: Matrices
+    store: Store
+    baselines: Baselines
+    progress: Progress
+
+    def baseline(self, cell: Cell | CellResult) -> CellResult | None:
+        return self.baselines.get(cell.matrix, cell.name)
+
+    def known_cells(self, matrices: Sequence[str]) -> list[Cell]:
+        """The declared cells of these matrices, and the others that have an accepted result."""
+        return [
+            cell
+            for matrix in self.matrices.select(matrices)
+            for cell in self.matrices.cells_with(self.matrices.expansion(matrix), self.store.accepted(matrix.name))
+        ]
+
+    def latest_results(self, matrices: Sequence[str], cells: Sequence[str]) -> list[CellResult]:
+        wanted = {matrix.name for matrix in self.matrices.select(matrices)}
+        if not cells:
+            return [result for result in self.store.all_latest() if result.matrix in wanted]
+        found = {name: self.store.latest(self.matrices.locate(name)[1]) for name in cells}
+        if missing := [name for name, result in found.items() if result is None]:
+            raise BadInput(f"{missing[0]} has no latest result; run it first")
+        return [result for result in found.values() if result and result.matrix in wanted]
+
+    def spares_a_run(self, cell: Cell, result: CellResult | None) -> bool:
+        if result is None or not result.is_settled:
+            return False
+        return is_current(result, cell, self.matrices.stored_lock(cell) or resolve(cell.request, self.matrices.index))
+
+    def current_result(self, cell: Cell) -> CellResult | None:
+        """The latest result, or else the accepted one, if it still holds."""
+        latest = self.store.latest(cell.name)
+        if self.spares_a_run(cell, latest):
+            return latest
+        accepted = self.store.accepted(cell.matrix).get(cell.name)
+        return accepted if not (latest and latest.flaky) and self.spares_a_run(cell, accepted) else None
+
+
+def open_workspace(root: Path, platform: str | None = None, progress: Progress = silent) -> Workspace:
+    """`root` is the project's folder, or one inside it."""
+    project, platform = require_project(root), platform or current_platform()
+    matrices = Matrices(project.matrix_files, project.locks, platform, Index(project.root))
+    store = Store(project.reports, platform, progress)
+    return Workspace(project, matrices, store, Baselines(store, project.reports), progress)
+
+
+def cell_from_pins(root: Path, pins: Sequence[str], probe_ids: Sequence[str], index: Index) -> Cell:
+    """It needs a project only for that project's own probes. With no ids, it has the default probes."""
+    ids = [parse_probe_id(each) for each in probe_ids]
+    if any(id.base not in builtin_probes() for id in ids) and find_project(root):
+        return open_workspace(root).matrices.pinned_cell(pins, ids)
+    if ids:
+        chosen = probes.choose(ids, (), root)
+    else:
+        chosen = [spec for id in libraries().default_probes for spec in probes.with_workarounds(ProbeEntry(id), root)]
+    return pinned_cell(pins, chosen, CellSettings(), index)

@@ -1,0 +1,24 @@
+import ast
+
+import pytest
+
+from crosspin.probes.catalogue import CELL_SIDE, builtin_probes, workaround_files
+from crosspin.probes.ids import ProbeId, parse_probe_id
+from crosspin.probes.libraries import libraries
+
+
+@pytest.mark.parametrize("id", builtin_probes())
+def test_a_declared_probe_has_its_test_and_its_workarounds(id):
+    probe = builtin_probes()[id]
+    module = ast.parse((CELL_SIDE / probe.module).read_bytes())
+    assert probe.test in [node.name for node in module.body if isinstance(node, ast.FunctionDef)]
+    assert set(probe.workarounds) <= workaround_files().keys()
+
+
+def test_the_library_data_names_only_probes_that_exist():
+    assert {*libraries().default_probes, *libraries().converters} <= builtin_probes().keys()
+
+
+def test_an_id_as_users_type_it():
+    id = parse_probe_id(" CoreML_Clip+mask_patch_new")
+    assert (id, str(id)) == (ProbeId("coreml-clip", "mask-patch-new"), "coreml-clip+mask-patch-new")

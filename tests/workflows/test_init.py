@@ -1,0 +1,96 @@
+import json
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+from support import sample
+from support.command import Crosspin
+
+from crosspin.workflows.init.templating import workflows
+
+ROOT = Path(__file__).parents[2]
+SOURCE = "git+file:///srv/crosspin@v1#subdirectory=a"
+CONFIGS = {
+    "none": ("tox.ini", None),
+    "ini": ("tox.ini", "# mine\r\n[tox]\r\nrequires = tox>=4\r\nenv_list = mine\r\n"),
+    "ini without [tox]": ("tox.ini", "[testenv:mine]\ncommands = true\n"),
+    "setup.cfg": ("setup.cfg", "[tox:tox]\nenv_list = mine\n"),
+    "tox.toml": ("tox.toml", '# mine\nenv_list = ["mine"]\n\n[env.mine]\ncommands = []\n'),
+    "pyproject": ("pyproject.toml", '[tool.tox]\nrequires = ["tox>=4"] # mine\n'),
+    "legacy": ("pyproject.toml", '[tool.tox]\nlegacy_tox_ini = """\n[tox]\nenv_list = mine\n"""\n'),
+}
+
+
+@pytest.fixture
+def application(folder, index):
+    sample.publish(index)
+    folder.write("requirements.txt", "encoder>=1.1\npipeline\nconverter==1.0.0\n")
+    return folder
+
+
+@pytest.mark.parametrize(("name", "text"), CONFIGS.values(), ids=CONFIGS)
+def test_tox_finds_the_requirement_and_a_second_init_changes_nothing(application, crosspin, tmp_path, name, text):
+    if text:
+        (application.root / name).write_bytes(text.encode())
+    assert name in crosspin("init", "--from", SOURCE, "--json", status=0).json["written"]
+    assert (application.root / name).read_text().count("mine") == (text or "").count("mine")
+    needs = tmp_path / "needs.json"
+    subprocess.run([sys.executable, "-m", "tox", "list", "--no-provision", needs], capture_output=True)
+    assert Requirement(f"crosspin @ {SOURCE}") in map(Requirement, json.loads(needs.read_text())["requires"])
+    before = application.snapshot(".")
+    assert crosspin("init", "--from", SOURCE, "--json", status=0).json["written"] == []
+    assert application.snapshot(".") == before
+
+
+def test_the_first_matrix_runs_and_crosspin_comes_from_where_it_was_installed(application, crosspin):
+    assert crosspin("init", "--json", status=0).json["cells"] == ["encoder11-pipeline10", "encoder12-pipeline20"]
+    assert f"crosspin @ {ROOT.as_uri()}" in (application.root / "tox.ini").read_text()
+    run = crosspin("run", "--quick", "--json")
+    assert run.statuses == {"encoder11-pipeline10": "error", "encoder12-pipeline20": "pass"}
+
+
+def test_releases_that_have_dropped_this_python_are_left_out(application, crosspin, index):
+    index.add("encoder", "1.3.0", requires_python=">=3.99")
+    assert crosspin("init", "--json", status=0).json["cells"][-1] == "encoder12-pipeline20"
+    assert 'range = ">=1.1,<1.3.0"' in (application.root / "matrix/main.toml").read_text()
+
+
+def test_a_failed_init_writes_nothing(application, crosspin):
+    application.write("tox.toml", "env_list = [")
+    before = application.snapshot(".")
+    assert "tox.toml" in crosspin("init", status=2).err
+    assert application.snapshot(".") == before
+
+
+def test_a_flat_setuptools_project_still_builds_with_a_matrix_folder(folder, cache):
+    folder.write("pyproject.toml", '[project]\nname = "flat"\nversion = "1"\ndependencies = ["six>=1.16"]\n')
+    folder.write("flat/__init__.py", "import six")
+    cells = Crosspin()("init", "--json", status=0).json["cells"]
+    Crosspin()("run", cells[-1], status=0)
+
+
+def test_the_example_project(tmp_path, cache, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(ROOT / "examples/halfpack", tmp_path / "halfpack"))
+    if sysconfig.get_python_version() != "3.11":
+        pytest.skip("the example's cells run on Python 3.11")
+    for cell in Crosspin()("run", "--json", status=1).cells.values():
+        assert (cell["status"], cell["rescued_by"]) == ("non-finite", ["clamp"])
+        assert cell["results"][0]["findings"][0]["neginf"] == 28
+
+
+def test_our_own_workflows_are_the_templates():
+    for name, text in workflows(".", ".ci/run").items():
+        assert (ROOT / name).read_text() == text
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint on PATH")
+def test_actionlint_accepts_the_workflows(application, crosspin):
+    crosspin("init", "--github", "--from", SOURCE, status=0)
+    files = [path for root in (application.root, ROOT) for path in root.glob(".github/workflows/*.yml")]
+    assert len(files) == 4
+    done = subprocess.run(["actionlint", *files], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
