@@ -1,10 +1,10 @@
 """Where a tensor's values lie. Each kind of storage hands them out as bit patterns, a chunk at a time."""
 
 import mmap
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,14 @@ from crosspin.scan.floats import FloatType
 Bits = NDArray[np.unsignedinteger[Any]]
 CHUNK_BYTES = 1 << 20  # stays in the processor's cache between passes
 PIECE_BYTES = 16 << 20  # how much of a file is mapped at a time
-MAP_FLAGS = mmap.MAP_SHARED | getattr(mmap, "MAP_POPULATE", 0)  # Linux can map all pages in one step
+
+
+class Storage(Hashable, Protocol):
+    """Equal storages are scanned once."""
+
+    def nbytes(self, dtype: FloatType) -> int: ...
+
+    def chunks(self, dtype: FloatType) -> Iterator[Bits]: ...
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,7 @@ class InFile:
         lead = self.offset % mmap.ALLOCATIONGRANULARITY
         with self.path.open("rb", buffering=0) as file:
             try:
-                data = mmap.mmap(file.fileno(), lead + self.size, MAP_FLAGS, mmap.PROT_READ, offset=self.offset - lead)
+                data = mmap.mmap(file.fileno(), lead + self.size, access=mmap.ACCESS_READ, offset=self.offset - lead)
             except ValueError:
                 raise BadInput(f"{self.path.name} was cut short during the scan") from None
         return np.frombuffer(data, dtype.bits, offset=lead)
@@ -89,7 +96,15 @@ class Numbers:
         return (wide.astype(dtype.bits) for wide in _split(np.asarray(self.values, np.int32).view(np.uint32)))
 
 
-Storage = InFile | InMemory | Numbers
+@dataclass(frozen=True)
+class BigEndian:
+    stored: Storage
+
+    def nbytes(self, dtype: FloatType) -> int:
+        return self.stored.nbytes(dtype)
+
+    def chunks(self, dtype: FloatType) -> Iterator[Bits]:
+        return (bits.byteswap() for bits in self.stored.chunks(dtype))
 
 
 def _split(bits: Bits) -> Iterator[Bits]:
