@@ -1,12 +1,16 @@
 """Opening the files of a model, which is not trusted."""
 
 import os
+import zipfile
+import zlib
 from pathlib import Path
 
 from crosspin.errors import BadInput
 
 LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 MAX_PATH = 4096
+# The ways in which zipfile meets damage.
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OverflowError, ValueError)
 
 
 def checked_size(path: Path) -> int:
@@ -20,13 +24,19 @@ def checked_size(path: Path) -> int:
 
 
 def inside(folder: Path, relative: str) -> Path:
-    """The file that a model names, provided that neither `..` nor a link takes it out of the folder."""
+    """The file that a model names, provided that the name stays in the folder.
+
+    The file may be a link to anywhere, as in the hub's cache: links are the user's, and names are the model's.
+    """
     if "\0" in relative or len(relative) > MAX_PATH:
         raise BadInput(f"damaged: {relative[:80]!r} is not a path")
-    path = Path(os.path.realpath(folder / relative))
-    if not path.is_relative_to(folder.resolve()):
-        raise BadInput(
-            f"the path {relative!r} leads outside the model's folder. "
-            "If it is a link that you trust, scan a copy made with `cp -RL`"
-        )
+    base = real_path(folder)
+    path = Path(os.path.normpath(base / relative))  # drops `..` first, so that it cannot climb from a link's target
+    if not path.is_relative_to(base):
+        raise BadInput(f"the path {relative!r} leads outside the model's folder")
     return path
+
+
+def real_path(path: Path) -> Path:
+    """Unlike `Path.resolve`, this does not raise on a loop of links."""
+    return Path(os.path.realpath(path))
