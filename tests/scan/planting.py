@@ -1,6 +1,7 @@
 """Small models from each format's own writer, and a summary of what a scan finds in them."""
 
 import flatbuffers
+import gguf
 import ml_dtypes
 import numpy as np
 import onnx
@@ -40,6 +41,20 @@ def write_safetensors(path, **arrays):
         for name, array in arrays.items()
     }
     serialize_file(specs, path, metadata={"format": "np"})
+    return path
+
+
+def write_gguf(path, raw_dtype=None, options=None, **arrays):
+    writer = gguf.GGUFWriter(path, "llama", **(options or {}))
+    writer.add_custom_alignment(16)
+    writer.add_token_list(["a", "bc"])
+    writer.add_token_scores([0.0, -1.0])
+    for name, array in arrays.items():
+        writer.add_tensor(name, array, raw_dtype=raw_dtype)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
     return path
 
 
