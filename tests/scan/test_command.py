@@ -25,6 +25,7 @@ def models(tmp_path, monkeypatch):
     write_onnx(tmp_path / "newer.onnx", initializers=[TensorProto(name="w", data_type=99)])
     (tmp_path / "damaged.tflite").write_bytes(b"not a model")
     (tmp_path / "weights.pt").write_bytes(b"\x80\x04.")
+    (tmp_path / "notes.txt").write_text("no model")
     (tmp_path / "empty").mkdir()
 
 
@@ -37,7 +38,8 @@ def models(tmp_path, monkeypatch):
         ("newer.onnx", 3, "incomplete, with 0 non-finite tensors in the part that was read\n  not read: w"),
         ("newer.onnx inf.onnx", 1, "holds 1 +inf"),
         ("damaged.tflite inf.onnx", 2, "holds 1 +inf"),
-        ("weights.pt", 2, "not a model format"),
+        ("weights.pt", 3, "not read: a checkpoint in the format from before PyTorch 1.6"),
+        ("notes.txt", 2, "not a model format"),
         ("absent.onnx", 2, "no such file"),
         ("empty", 2, "no model in this folder"),
         pytest.param("n" * 5000, 2, "too long", id="long name"),
@@ -52,7 +54,7 @@ def test_json(capsys):
     assert main(["scan", "--json", ".", "inf.onnx"]) == 2
     report = json.loads(capsys.readouterr().out)
     files = {file["path"]: file for file in report["files"]}
-    assert (report["schema"], len(report["files"])) == (1, 4)
+    assert (report["schema"], len(report["files"])) == (1, 5)
     assert [error["path"] for error in report["errors"]] == ["damaged.tflite"]
     assert (files["newer.onnx"]["complete"], files["newer.onnx"]["format"]) == (False, "onnx")
     [finding] = files["inf.onnx"]["findings"]

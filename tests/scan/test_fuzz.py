@@ -5,13 +5,14 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from onnx.helper import make_node
 from onnx.numpy_helper import from_array
 from scan.coreml_models import dense, network, write_spec, write_weight
-from scan.planting import INF, holding, onnx_graph, write_onnx, write_safetensors
+from scan.planting import INF, holding, onnx_graph, write_gguf, write_onnx, write_safetensors
 
 from crosspin.errors import BadInput
 from crosspin.scan import scan_file
@@ -20,6 +21,7 @@ EXAMPLES = int(os.environ.get("CROSSPIN_FUZZ_EXAMPLES", "100"))
 PACKAGE = "m.mlpackage/Data/com.apple.CoreML"
 FILES = ["m.safetensors", "m.onnx", "ranges.tflite", "trailing_nan.tflite", "m.mlmodel"]
 FILES += ["m.mlpackage/Manifest.json", f"{PACKAGE}/model.mlmodel", f"{PACKAGE}/weights/weight.bin"]
+FILES += ["m.npy", "m.npz", "compressed.npz", "m.gguf", "views.pt", "module.pt", "traced.pt"]
 PATCHES = st.binary(min_size=1, max_size=4) | st.sampled_from([b"\xff" * 8, b"\0" * 4, b"\xff\xff\xff\x7f"])
 
 
@@ -27,6 +29,11 @@ PATCHES = st.binary(min_size=1, max_size=4) | st.sampled_from([b"\xff" * 8, b"\0
 def models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fuzz")
     shutil.copytree(Path(__file__).parent / "from_tensorflow", folder, dirs_exist_ok=True)
+    shutil.copytree(Path(__file__).parent / "from_torch", folder, dirs_exist_ok=True)
+    np.save(folder / "m.npy", holding(INF))
+    np.savez(folder / "m.npz", a=holding(1), w=holding(INF))
+    np.savez_compressed(folder / "compressed.npz", a=holding(1), w=holding(INF))
+    write_gguf(folder / "m.gguf", a=holding(1), w=holding(INF))
     write_safetensors(folder / "m.safetensors", a=holding(1), w=holding(INF))
     branch = onnx_graph([make_node("Constant", [], ["c"], value=from_array(holding(INF)))])
     nodes = [make_node("If", ["w"], ["y"], then_branch=branch)]

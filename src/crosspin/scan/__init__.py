@@ -3,17 +3,31 @@
 from pathlib import Path
 
 from crosspin.errors import BadInput
-from crosspin.scan.formats import format_of, model_files
+from crosspin.scan.folders import model_files
+from crosspin.scan.formats import SUFFIXES
+from crosspin.scan.identify import identify
 from crosspin.scan.result import FileScan, Overflow
 
 __all__ = ["FileScan", "Overflow", "model_files", "scan_file"]
 
 
 def scan_file(path: Path) -> FileScan:
-    """Scan one model. Raises BadInput, naming the path, if it is damaged or of no known format."""
-    from crosspin.scan.examine import examine
-
+    """Scan one model. Raises BadInput, naming the path, if it is damaged or does not look like a model."""
     try:
-        return examine(path, format_of(path))
+        return _scan(path)
     except (BadInput, OSError) as error:
         raise BadInput(f"{path}: {error}") from None
+
+
+def _scan(path: Path) -> FileScan:
+    from crosspin.scan.examine import examine
+
+    found = identify(path)
+    if found is None and path.is_dir():
+        raise BadInput("is a folder, not a model")
+    if found is None:
+        raise BadInput(f"not a model format that crosspin reads ({SUFFIXES})")
+    if found.why_unread:
+        unread = (found.why_unread,)
+        return FileScan(path=str(path), format=found.name, complete=False, unread=unread, findings=(), warnings=())
+    return examine(path, found.name)

@@ -31,13 +31,32 @@ class _Manifest(msgspec.Struct, rename="camel"):
 
 
 def read(path: Path) -> Iterator[Tensor | Unread]:
-    folder, file = (path.resolve(), _root_model(path)) if path.is_dir() else (path.parent, path)
+    file, blobs = _locate(path)
+    yield from _read(file, blobs)
+    if path.is_dir():
+        yield from (Unread(f"weights/{each.name}: the model does not use this file") for each in blobs.files_unused())
+
+
+def data_files(path: Path) -> set[Path]:
+    file, blobs = _locate(path)
+    list(_read(file, blobs))
+    return blobs.files_used()
+
+
+def _locate(path: Path) -> tuple[Path, Blobs]:
+    if path.is_dir():
+        file = _root_model(path)
+        return file, Blobs(path.resolve(), file)
+    return path, Blobs(path.parent, path)
+
+
+def _read(file: Path, blobs: Blobs) -> Iterator[Tensor | Unread]:
     model = parse(Model, file)
     unknown = list(unknown_fields(model))
     if model.specificationVersion < 1 or not (model.WhichOneof("Type") or unknown):
         raise BadInput(f"{file.name} is truncated or is not Core ML: it holds no model")
     yield from unknown
-    yield from _read_model(model, "", Blobs(folder, file))
+    yield from _read_model(model, "", blobs)
 
 
 def _root_model(package: Path) -> Path:

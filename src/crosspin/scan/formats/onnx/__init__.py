@@ -36,11 +36,20 @@ class _Place:
 
 
 def read(path: Path) -> Iterator[Tensor | Unread]:
+    return _read(path, Values(path.parent))
+
+
+def data_files(path: Path) -> set[Path]:
+    values = Values(path.parent)
+    list(_read(path, values))
+    return values.files_used()
+
+
+def _read(path: Path, values: Values) -> Iterator[Tensor | Unread]:
     model = parse(SCHEMA.ModelProto, path)
     if not model.HasField("graph") or (model.ir_version >= FIRST_IR_WITH_OPSETS and not model.opset_import):
         raise BadInput("truncated, or not ONNX: the graph or its operator sets are missing")
     yield from unknown_fields(model)
-    values = Values(path.parent)
     for place in list(_model(model)):  # all uses must be known before the first kind is
         if isinstance(place, Unread):
             yield place

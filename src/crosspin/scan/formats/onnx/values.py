@@ -41,6 +41,9 @@ class Values:
         self._folder = folder
         self._files: dict[str, InFile] = {}
 
+    def files_used(self) -> set[Path]:
+        return {file.path for file in self._files.values()}
+
     def read(self, message: Any, name: str, kind: str, consumers: Collection[str]) -> Iterator[Tensor | Unread]:
         if message.DESCRIPTOR.name == "AttributeProto":
             shape = (len(message.floats),) if message.floats else ()
