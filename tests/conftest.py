@@ -15,6 +15,7 @@ import pytest
 from support import sample
 from support.command import Crosspin
 from support.index import LoopbackIndex
+from support.own_probes import OwnProbes
 from support.sample import ProjectFolder
 from support.wheels import installed_wheels
 
@@ -90,6 +91,12 @@ def project(folder: ProjectFolder, index: LoopbackIndex) -> ProjectFolder:
     folder.write("matrix/sample.toml", sample.MATRIX.format(python=sysconfig.get_python_version()))
     folder.write("probes/test_sample.py", sample.PROBES)
     return folder
+
+
+@pytest.fixture
+def own(folder: ProjectFolder, index: LoopbackIndex, crosspin: Crosspin) -> OwnProbes:
+    """`folder` with a matrix of two cells, for probes that the test writes."""
+    return OwnProbes(folder, index, crosspin)
 
 
 @pytest.fixture

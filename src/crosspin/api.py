@@ -14,7 +14,7 @@ from crosspin.answers.pasted.text import checked_text
 from crosspin.answers.suggestion import Suggestion
 from crosspin.errors import BadInput, CrosspinError, ExitStatus, Unavailable
 from crosspin.results.model import CellResult, ProbeResult
-from crosspin.running.session import SessionOptions
+from crosspin.running.invocation import SessionOptions
 from crosspin.scan import FileScan
 from crosspin.scan.finding import Finding
 from crosspin.utils.progress import Progress, Update, silent

@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 from support.sample import CONVERTER
 
 from crosspin.running import steps
@@ -54,7 +55,7 @@ def test_the_audit_catches_a_wrong_entry_and_drops_it(project, crosspin):
     key = convert(crosspin, "enc12-pipe20")["step"]
     assert crosspin("audit", "--json", status=0).json["checked"] == ["enc12-pipe20"]
     step = steps.load_step(key)
-    steps.save_step(key, steps.Step(step.cell, [event for event in step.events if not event.finding]))
+    steps.save_step(key, replace(step, events=[event for event in step.events if not event.finding]))
     assert convert(crosspin, "enc12-pipe20")["status"] == "pass"
     assert "MISMATCH enc12-pipe20, convert: stored pass, but afresh non-finite" in crosspin("audit", status=1).out
     assert steps.load_step(key) is None
@@ -63,8 +64,8 @@ def test_the_audit_catches_a_wrong_entry_and_drops_it(project, crosspin):
 def test_the_cache_is_shown_and_pruned(project, crosspin):
     convert(crosspin, "enc11-pipe20")
     parts = crosspin("cache", "--json", status=0).json["parts"]
-    assert (parts["steps"]["files"], parts["work"]["files"]) == (1, 0)
-    assert crosspin("cache", "prune", "--older-than=1", "--json").json["parts"]["steps"]["files"] == 1
+    assert (parts["steps"]["files"], parts["work"]["files"]) == (2, 0)  # with the workaround, and without
+    assert crosspin("cache", "prune", "--older-than=1", "--json").json["parts"]["steps"]["files"] == 2
     assert crosspin("cache", "prune", "--json").json["parts"]["steps"]["files"] == 0
 
 

@@ -41,6 +41,11 @@ def tiny_wheel(
     return _pack(package, version, tag, module, {"METADATA": "\n".join([*headers, ""])}, requires_python)
 
 
+def wheel_of_files(package: str, version: str, files: Mapping[str, bytes]) -> Wheel:
+    about = {"METADATA": f"Metadata-Version: 2.1\nName: {package}\nVersion: {version}\n"}
+    return _pack(package, version, "py3-none-any", files, about, None)
+
+
 @functools.lru_cache
 def installed_wheels(*packages: str) -> tuple[Wheel, ...]:
     """Pure-Python packages of this environment and all that they need, zipped again."""

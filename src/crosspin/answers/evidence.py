@@ -48,6 +48,7 @@ def known_packages(result_sets: Iterable[ResultSet]) -> set[str]:
     packages = {PYTHON, *libraries().companions, *needs_of_all(builtin_probes())}
     for result_set in result_sets:
         packages |= {axis for results in result_set.matrices.values() for each in results for axis in each.axes}
+        packages |= {axis for each in result_set.stale for axis in each.axes}
         packages |= {package for own in result_set.own_needs.values() for package in own}
     return packages
 

@@ -55,7 +55,7 @@ class Suggester:
         self._steps = functools.cache(self.steps)
 
     def for_cell(self, result: CellResult) -> CellResult | None:
-        return result if result.works else self.nearest({**pins_of(result), PYTHON: result.python})
+        return result if result.works and not result.stale else self.nearest({**pins_of(result), PYTHON: result.python})
 
     def nearest(self, wanted: Wanted, keep: Collection[str] = (), *, unpatched: bool = False) -> CellResult | None:
         """Packages in `keep` must stay as wanted. With `unpatched`, cells that need a workaround are left out."""

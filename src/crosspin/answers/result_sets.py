@@ -1,13 +1,12 @@
 """The results that answers rest on: a project's own, or those that ship with crosspin."""
 
-import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from crosspin.matrix.load import load_matrix
 from crosspin.matrix.model import MatrixFile
 from crosspin.project import Project
+from crosspin.results.baseline import platforms_to_ask
 from crosspin.results.model import CellResult
 from crosspin.results.store import Store
 from crosspin.utils.platforms import BASELINE
@@ -23,15 +22,31 @@ class ResultSet:
     source: str
     matrices: dict[str, list[CellResult]]
     own_needs: dict[str, list[str]] = field(default_factory=dict)  # by matrix: what its file adds to the built-ins'
+    stale: list[CellResult] = field(default_factory=list)  # left out of `matrices`
 
 
 def result_sets(project: Project | None, platform: str) -> Iterator[ResultSet]:
-    """The project's results, if it has any, and then the shipped ones."""
-    if project and (own := read_matrices(project.reports, platform, with_latest=True)):
-        files = {path.stem: load_matrix(path).file for path in project.matrix_files if path.stem in own}
-        yield ResultSet("this project's results", own, {name: _declared_needs(file) for name, file in files.items()})
+    """The project's current results, if it has any results, and then the shipped ones."""
+    if project and (stored := list(_stored(project.reports, platform, with_latest=True))):
+        yield _current(project, stored)
     if project is None or project.reports.resolve() != SHIPPED.resolve():
         yield ResultSet("the results that ship with crosspin", read_matrices(SHIPPED, platform))
+
+
+def _current(project: Project, stored: list[CellResult]) -> ResultSet:
+    # Importing these would slow down every answer outside a project.
+    from crosspin.cells.matrices import Matrices
+    from crosspin.cells.staleness import Staleness
+    from crosspin.locking.index import Index
+
+    matrices = Matrices(project.matrix_files, project.locks, BASELINE, Index(project.root))
+    marked = list(Staleness(matrices).mark(stored))
+    current = _by_matrix(result for result in marked if not result.stale)
+    stale = {each.name: each for each in marked if each.stale}
+    for result in (each for results in current.values() for each in results):
+        stale.pop(result.name, None)
+    needs = {name: _declared_needs(matrices.by_name[name].file) for name in current}
+    return ResultSet("this project's results", current, needs, list(stale.values()))
 
 
 def _declared_needs(file: MatrixFile) -> list[str]:
@@ -39,20 +54,27 @@ def _declared_needs(file: MatrixFile) -> list[str]:
     return [package_of(pin) for pin in (*file.toolchain, *adjusted, *(n for each in file.probes for n in each.needs))]
 
 
-def read_matrices(reports: Path, platform: str, *, with_latest: bool = False) -> dict[str, list[CellResult]]:
-    """A cell with no result on this platform has Linux's."""
-    cells: dict[tuple[str, str], CellResult] = {}
-    for store in map(functools.partial(Store, reports), dict.fromkeys([BASELINE, platform])):
+def read_matrices(reports: Path, platform: str) -> dict[str, list[CellResult]]:
+    return _by_matrix(_stored(reports, platform, with_latest=False))
+
+
+def _stored(reports: Path, platform: str, *, with_latest: bool) -> Iterator[CellResult]:
+    """The least preferred first: a cell with no result on this platform has another platform's."""
+    for store in (Store(reports, each) for each in reversed(platforms_to_ask(platform))):
         accepted_at: dict[str, float] = {}
         for path in sorted(store.accepted_folder.glob("*.jsonl")):
-            cells |= {(path.stem, name): result for name, result in store.accepted(path.stem).items()}
+            yield from store.accepted(path.stem).values()
             accepted_at |= dict.fromkeys(store.accepted(path.stem), path.stat().st_mtime)
         for path in store.latest_folder.glob("*.json") if with_latest else ():
             # Reading thousands of files that were accepted since would take most of the time.
             result = store.latest(path.stem) if path.stat().st_mtime >= accepted_at.get(path.stem, 0) else None
             if result and not result.has_unknown:
-                cells[result.matrix, result.name] = result
-    matrices: dict[str, list[CellResult]] = {}
-    for (matrix, _), result in cells.items():
-        matrices.setdefault(matrix, []).append(result)
-    return matrices
+                yield result
+
+
+def _by_matrix(results: Iterable[CellResult]) -> dict[str, list[CellResult]]:
+    """Of a cell's results, the last counts."""
+    matrices: dict[str, dict[str, CellResult]] = {}
+    for result in results:
+        matrices.setdefault(result.matrix, {})[result.name] = result
+    return {matrix: list(cells.values()) for matrix, cells in matrices.items()}

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import errno
+import os
 import traceback
-from pathlib import Path
 
 import pytest
 
-_CELL_SIDE = Path(__file__).parent
+_CELL_SIDE = f"{os.path.dirname(__file__)}/"  # noqa: PTH120 (a test may have mocked Path by the time this is used)
 _PROGRAMMING_ERRORS = (AttributeError, IndexError, KeyError, NameError, TypeError)
-_FULL_DISK = (errno.ENOSPC, errno.EDQUOT)
+_MAX_CONTEXT = 500  # characters of each exception in a chain
 
 
 def root_cause(error: BaseException) -> BaseException:
@@ -26,12 +25,25 @@ def describe(error: BaseException) -> dict[str, str]:
     if isinstance(error, pytest.skip.Exception):
         return {"status": "untestable", "error": str(error.msg)}
     cause = root_cause(error)
-    frames = traceback.extract_tb(cause.__traceback__ or error.__traceback__)
-    files = [Path(frame.filename) for frame in frames if not frame.filename.startswith("<")]
-    message = f"{type(cause).__name__}: {cause}"
-    status = "error"
-    if (isinstance(cause, OSError) and cause.errno in _FULL_DISK) or "No space left on device" in message:
-        status = "unknown"
-    elif files and _CELL_SIDE in files[-1].parents and isinstance(cause, _PROGRAMMING_ERRORS):
+    names = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(cause.__traceback__ or error.__traceback__)]
+    origin = next((name for name in reversed(names) if not name.startswith("<")), "")
+    status, message = "error", _message(cause)
+    if origin.startswith(_CELL_SIDE) and isinstance(cause, _PROGRAMMING_ERRORS):
         status, message = "unknown", f"A fault in crosspin's own probe: {message}"
-    return {"status": status, "error": message, "origin": str(files[-1]) if files else ""}
+    return {"status": status, "error": message, "origin": origin, "context": _context(error)}
+
+
+def _message(error: BaseException) -> str:
+    try:
+        return f"{type(error).__name__}: {error}"
+    except Exception:  # its `__str__` is broken
+        return type(error).__name__
+
+
+def _context(error: BaseException | None) -> str:
+    """Every exception that led here. The host looks in it for signs of a full disk and the like."""
+    chain: list[BaseException] = []
+    while error is not None and not any(error is each for each in chain):
+        chain.append(error)
+        error = error.__cause__ or error.__context__
+    return "\n".join(_message(each)[:_MAX_CONTEXT] for each in chain)

@@ -22,7 +22,8 @@ def _refuse_remote(event: str, arguments: tuple[Any, ...]) -> None:
         raise PermissionError(f"probes have no network, but this one asked for {host}")
 
 
-def is_local(host: str | None) -> bool:
+def is_local(host: str | bytes | None) -> bool:
+    host = host.decode() if isinstance(host, bytes) else host
     try:
         return not host or host == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:

@@ -1,125 +1,154 @@
-"""The pytest plugin of a cell: runs the probes of the host's job file and logs their events."""
+"""The pytest plugin of a cell. It logs what pytest reports of each probe's tests; the host draws the conclusions.
+
+A process runs one of a project's own probes, or several built-in ones, each of which is a single test.
+"""
 
 from __future__ import annotations
 
 import json
 import os
-import time
+import sys
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 import pytest
 
+from crosspin.cell import failures, reads
 from crosspin.cell.fixture import Probe
-from crosspin.cell.offline import forbid_network
 from crosspin.cell.reuse import Reuse
 
 JOB_VARIABLE = "CROSSPIN_JOB"
 
 
-def pytest_configure(config: Any) -> None:
-    forbid_network()
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: Any) -> None:
+    if reads.VARIABLE in os.environ:  # a warm process started before this was set
+        reads.track(os.environ[reads.VARIABLE])
     job = json.loads(Path(os.environ[JOB_VARIABLE]).read_text(encoding="utf-8"))
-    config.pluginmanager.register(Job(job), "crosspin-job")
+    sys.path.extend(job.get("import_path", ()))  # last, so that an installed copy of the project comes first
+    early_config.pluginmanager.register(Job(job), "crosspin-job")
 
 
 class Job:
     def __init__(self, job: dict[str, Any]) -> None:
-        self._tasks = job["tasks"]
-        self._probes = {task["id"]: _make_probe(task, job["reuse"]) for task in self._tasks}
-        self._probe_of: dict[str, Probe] = {}
-        self._tests_left: dict[str, int] = {}
+        self._probes = {task["test"]: _make_probe(task, job) for task in job["tasks"]}
+        self._deselected: list[str] = []
+        self._runs_tests = False  # pytest-xdist's controller does not, and only repeats its workers' reports
         self._began = 0.0
 
-    def _ids_for(self, path: Any, nodeid: str | None) -> list[str]:
-        """The probes that a test belongs to or, without a `nodeid`, that a file or folder holds."""
-        file, ids = Path(str(path)).resolve(), []
-        for task in self._tasks:
-            target, _, test = task["test"].partition("::")
-            name = test if nodeid is None else nodeid.partition("::")[2]
-            in_file = Path(target) in (file, *file.parents) or (nodeid is None and file in Path(target).parents)
-            if in_file and (not test or name == test or name.startswith((f"{test}[", f"{test}::"))):
-                ids.append(task["id"])
-        return ids
+    def _probes_under(self, nodeid: str) -> list[Probe]:
+        """The probe of a test, or those of a file."""
+        if len(self._probes) == 1:
+            return list(self._probes.values())
+        return [probe for test, probe in self._probes.items() if f"/{nodeid}::" in f"{test}::"]
+
+    def _probe_of(self, nodeid: str) -> Probe:
+        return self._probes_under(nodeid)[0]
+
+    def _tell_all(self, event: str, **fields: Any) -> None:
+        for probe in self._probes.values():
+            probe.emit(event, **fields)
 
     @pytest.fixture
     def probe(self, request: Any) -> Probe:
-        return self._probe_of[request.node.nodeid]
+        probe = self._probe_of(request.node.nodeid)
+        probe.emit("fixture")
+        return probe
 
-    @pytest.fixture(autouse=True)
-    def _crosspin_id(self) -> None:
-        """Exists so that each test can be repeated once per probe id."""
+    def pytest_sessionstart(self, session: Any) -> None:
+        self._tell_all("started")
+        if hasattr(session.config, "workerinput"):  # workers share one log, in which their steps would interleave
+            for probe in self._probes.values():
+                probe.reuse = None
 
-    def pytest_generate_tests(self, metafunc: Any) -> None:
-        ids = self._ids_for(metafunc.definition.path, metafunc.definition.nodeid)
-        if ids:
-            metafunc.parametrize("_crosspin_id", ids, indirect=True)
+    def pytest_itemcollected(self, item: Any) -> None:
+        item.extra_keyword_matches.add(self._probe_of(item.nodeid).id)  # for -k
+
+    def pytest_deselected(self, items: list[Any]) -> None:
+        self._deselected += [item.nodeid for item in items]
 
     def pytest_exception_interact(self, node: Any, call: Any) -> None:
         if call.when == "collect":
-            self._fail_collection(node, call.excinfo.value)
+            for probe in self._probes_under(node.nodeid):
+                probe.stage("import")
+                probe.emit_failure("failure", call.excinfo.value, name=node.nodeid)
 
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_make_collect_report(self, collector: Any) -> Any:
-        report = (yield).get_result()
+    def pytest_collectreport(self, report: Any) -> None:
         if report.skipped:
-            self._fail_collection(collector, pytest.skip.Exception(report.longrepr[2]))
+            for probe in self._probes_under(report.nodeid):
+                probe.emit("test", name=report.nodeid, value="skipped", error=_skip_reason(report))
 
-    def _fail_collection(self, node: Any, error: BaseException) -> None:
-        for id in self._ids_for(node.path, None):
-            self._probes[id].stage("import")
-            self._probes[id].emit_failure("failure", error)
-
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_collection_modifyitems(self, items: list[Any]) -> Any:
-        for item in items:
-            given = getattr(getattr(item, "callspec", None), "params", {}).get("_crosspin_id")
-            ids = [given] if given else self._ids_for(item.path, item.nodeid)
-            if ids:
-                self._probe_of[item.nodeid] = self._probes[ids[0]]
-        order = list(self._probes)
-        items[:] = [item for item in items if item.nodeid in self._probe_of]
-        items.sort(key=lambda item: order.index(self._probe_of[item.nodeid].id))
-        found = self._count(items)
-        yield  # -k and -m deselect here
-        self._tests_left = self._count(items)
-        for id, probe in self._probes.items():
-            probe.emit("collected", figures={"found": found[id], "selected": self._tests_left[id]})
-
-    def _count(self, items: list[Any]) -> dict[str, int]:
-        counts = dict.fromkeys(self._probes, 0)
-        for item in items:
-            counts[self._probe_of[item.nodeid].id] += 1
-        return counts
+    def pytest_collection_finish(self, session: Any) -> None:
+        self._runs_tests = True
+        for probe in self._probes.values():
+            selected = {item.nodeid for item in session.items if self._probe_of(item.nodeid) is probe}
+            deselected = {nodeid for nodeid in self._deselected if self._probe_of(nodeid) is probe}
+            probe.emit("collected", figures={"selected": len(selected), "deselected": len(deselected)})
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        if nodeid in self._probe_of:  # empty in pytest-xdist's controller, which collects nothing
-            self._began = time.monotonic()
-            self._probe_of[nodeid].current_stage = "run"
-            self._probe_of[nodeid].emit("begin", name=nodeid.partition("::")[2])
+        if self._runs_tests:
+            self._began = monotonic()
+            self._probe_of(nodeid).begin_test(nodeid)
 
-    def pytest_runtest_makereport(self, item: Any, call: Any) -> None:
-        probe = self._probe_of[item.nodeid]
-        if call.excinfo is not None:
-            probe.emit_failure("failure", call.excinfo.value)
-        elif call.when == "call":
-            probe.emit("passed")
-        if call.when != "teardown":
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Any:
+        report = (yield).get_result()
+        if call.excinfo is not None:  # whether it fails the test is for the final report to say
+            report.crosspin_failure = self._probe_of(item.nodeid).describe(call.excinfo.value)
+            if self._probe_of(item.nodeid).import_failed and len(self._probes) > 1:
+                # A failed import leaves half-loaded modules behind, which would change what later probes see.
+                # Not `shouldstop`, for which pytest formats a traceback that takes longer than most probes.
+                item.session.shouldfail = "an import failed, so the remaining probes get a fresh process"
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if not self._runs_tests:
             return
-        probe.emit("end", figures={"seconds": time.monotonic() - self._began})
-        self._tests_left[probe.id] -= 1
-        if probe.import_failed and not self._tests_left[probe.id] and not hasattr(item.config, "workerinput"):
-            # A failed import leaves half-loaded modules behind, which would change what later probes see.
-            probe.emit("restart")
-            # Not `shouldstop`, for which pytest formats a traceback that takes longer than most probes.
-            item.session.shouldfail = "an import failed, so the remaining probes get a fresh process"
+        probe = self._probe_of(report.nodeid)
+        if report.failed:
+            failure = getattr(report, "crosspin_failure", None) or {"status": "error", "error": str(report.longrepr)}
+            probe.emit("failure", name=report.nodeid, **failure)
+        elif hasattr(report, "context"):  # a subtest; its test has a report of its own
+            if report.skipped and not hasattr(report, "wasxfail"):
+                probe.note(f"A subtest of {report.nodeid} was skipped: {_skip_reason(report)}")
+        elif hasattr(report, "wasxfail"):
+            probe.emit("test", name=report.nodeid, value=_expected_failure(report), error=report.wasxfail)
+        elif report.skipped:
+            probe.emit("test", name=report.nodeid, value="skipped", error=_skip_reason(report))
+        elif report.passed and report.when == "call":
+            probe.emit("test", name=report.nodeid, value="passed")
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        if self._runs_tests:
+            self._probe_of(nodeid).emit("end", name=nodeid, figures={"seconds": monotonic() - self._began})
+
+    def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
+        """Also called for `pytest.exit` and `session.shouldstop`."""
+        self._tell_all("stopped", error=failures.describe(excinfo.value)["error"])
+
+    def pytest_internalerror(self, excinfo: Any) -> None:
+        for probe in self._probes.values():
+            probe.emit_failure("stopped", excinfo.value)
 
 
-def _make_probe(task: dict[str, Any], reuse_folder: str | None) -> Probe:
+def _expected_failure(report: Any) -> str:
+    if report.wasxfail.startswith("[NOTRUN]"):
+        return "skipped"
+    return "xpassed" if report.passed else "xfailed"
+
+
+def _skip_reason(report: Any) -> str:
+    reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else str(report.longrepr)
+    return str(reason[len("Skipped: ") :] if reason.startswith("Skipped: ") else reason)
+
+
+def _make_probe(task: dict[str, Any], job: dict[str, Any]) -> Probe:
     return Probe(
         task["id"],
         Path(task["folder"]),
         model=Path(task["model"]) if task["model"] else None,
         options=task["options"],
-        reuse=Reuse(Path(reuse_folder), task["salt"]) if reuse_folder else None,
+        reuse=Reuse(Path(job["reuse"]), task["salt"], per_test=task["own"]) if job["reuse"] else None,
+        scan_requests=job.get("scan_requests"),
     )

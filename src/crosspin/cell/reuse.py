@@ -9,6 +9,7 @@ import json
 import re
 import sys
 import sysconfig
+from collections import Counter
 from importlib import metadata
 from pathlib import Path
 from typing import Iterator, Sequence
@@ -17,24 +18,33 @@ _measured_here: set[str] = set()
 
 
 class Reuse:
-    def __init__(self, folder: Path, salt: str) -> None:
-        """`salt` stands for the platform, the interpreter and the probe's source."""
-        self._folder = folder
-        self._salt = salt
+    def __init__(self, folder: Path, salt: str, *, per_test: bool) -> None:
+        """`salt` stands for the platform, the interpreter and the probe's source.
 
-    def key(self, content: str, packages: Sequence[str]) -> str:
+        Built-in probes share their steps. With `per_test`, equal content in two tests is two steps.
+        """
+        self._folder, self._salt, self._per_test = folder, salt, per_test
+        self._calls: Counter[str] = Counter()
+
+    def key(self, content: str, packages: Sequence[str], test: str) -> str:
+        self._calls[test] += 1
+        place = [test, self._calls[test]] if self._per_test else []
         versions = sorted((name, _installed()[name].name) for name in _closure(tuple(packages)))
-        return hashlib.sha256(json.dumps([self._salt, content, versions]).encode()).hexdigest()
+        return hashlib.sha256(json.dumps([self._salt, place, content, versions]).encode()).hexdigest()
 
     def has(self, key: str) -> bool:
         return key in _measured_here or (self._folder / f"{key}.json").exists()
 
     @contextlib.contextmanager
     def measuring(self, key: str, packages: Sequence[str]) -> Iterator[None]:
-        _measured_here.add(key)
         visible = _closure(tuple(packages)) | _closure(("pytest",))
         with _hidden(_top_level(set(_installed()) - visible) - _top_level(visible)):
             yield
+        _measured_here.add(key)
+
+
+def missing_packages(packages: Sequence[str]) -> list[str]:
+    return [name for name in packages if _normalize(name) not in _installed()]
 
 
 def _normalize(name: str) -> str:

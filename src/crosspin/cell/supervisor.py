@@ -23,6 +23,7 @@ from typing import Any, NoReturn
 from crosspin.cell.footprint import Footprint
 
 TAIL_BYTES = 16_384
+MAX_LOG_BYTES = 10_000_000
 _PR_SET_CHILD_SUBREAPER = 36
 _STALE, _NOT_LOADED = 70, 71  # a layer's exit statuses
 
@@ -88,6 +89,7 @@ class Supervisor:
         os.close(writing)
         self._reply(pid=child)
         os.set_blocking(reading, False)
+        log = os.open(command["log"], os.O_WRONLY | os.O_CREAT, 0o644)
         tail, ended, sources = b"", 0, [reading, self._commands.fileno()]
         while not ended:
             ready = select.select(sources, [], [], 0.1 if reading in sources else 0.005)[0]
@@ -99,10 +101,13 @@ class Supervisor:
                 chunk = os.read(reading, 1 << 20)
                 sources = sources if chunk else [self._commands.fileno()]
                 tail = (tail + chunk)[-TAIL_BYTES:]
+                with contextlib.suppress(OSError):  # a full disk is for the host to report
+                    os.write(log, chunk[: max(MAX_LOG_BYTES - os.lseek(log, 0, os.SEEK_CUR), 0)])
                 if command["echo"]:
                     os.write(self._terminal, chunk)
         _kill_group(child)
         os.close(reading)
+        os.close(log)
         self._reply(returncode=_returncode(status), output=tail.decode("utf-8", "replace"))
 
     def _become_pytest(self, command: dict[str, Any], output: int) -> NoReturn:
@@ -111,7 +116,8 @@ class Supervisor:
             os.setsid()
             os.dup2(output, 1)
             os.dup2(output, 2)
-            for descriptor in (self._commands.fileno(), self._replies, self._terminal):
+            self._commands.close()
+            for descriptor in (self._replies, self._terminal):
                 os.close(descriptor)
             os.chdir(command["folder"])
             os.environ.update(command["environment"])
@@ -121,6 +127,8 @@ class Supervisor:
             _forget_old_files()
             gc.set_threshold(100_000)
             status = importlib.import_module("pytest").main(command["arguments"])
+            if command["finalize"]:  # as Python ends by itself: threads, `atexit` and destructors can still crash
+                ctypes.pythonapi.Py_Exit(int(status))
         except BaseException:
             traceback.print_exc()
         finally:

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from crosspin.cells.model import Cell, ProbeSpec
-from crosspin.cells.sources import with_wheel
 from crosspin.locking.model import Request
 from crosspin.locking.own_wheel import OwnWheel
 from crosspin.matrix.model import PYTHON
 from crosspin.probes.catalogue import Adjustment
+from crosspin.utils.files import digest
 from crosspin.utils.requirements import by_package, exact_versions, package_of, specifier_of
 
 _exact = functools.cache(exact_versions)
@@ -63,10 +65,13 @@ def build_cell(
         from_source=(*base.from_source, *_built_from_source(settings.from_source, versions)),
         torch_backend=settings.torch_backend,
     )
+    wheel_source = settings.wheel.source if settings.wheel else ""
     return Cell(
         name=name,
         request=request,
-        probes=tuple(with_wheel(probe, settings.wheel) for probe in probes),
+        probes=tuple(
+            replace(probe, source=_source(probe.source, wheel_source, settings.memory_gb)) for probe in probes
+        ),
         axes=exact_versions(base.pins),
         root=settings.root,
         own_wheel=settings.wheel,
@@ -74,6 +79,11 @@ def build_cell(
         warm=settings.warm,
         memory_gb=settings.memory_gb,
     )
+
+
+@functools.cache
+def _source(probe: str, wheel: str, memory_gb: float) -> str:
+    return digest([probe, wheel, float(memory_gb)])
 
 
 def _required(probes: Sequence[ProbeSpec], settings: CellSettings, versions: Mapping[str, str]) -> dict[str, str]:

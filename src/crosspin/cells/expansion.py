@@ -54,6 +54,13 @@ class Expansion:
         listed = [*file.cells, *file.quick, *(name for probe in file.probes for name in probe.cells)]
         return list(dict.fromkeys([*self.grid(), *self.canonical(listed)]))
 
+    def lists(self, name: str) -> bool:
+        return name in self._names
+
+    @functools.cached_property
+    def _names(self) -> set[str]:
+        return set(self.names())
+
     def canonical(self, names: Iterable[str]) -> list[str]:
         return [self.spelling(name) for name in names]
 

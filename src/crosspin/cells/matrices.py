@@ -22,6 +22,7 @@ from crosspin.matrix.load import load_matrix
 from crosspin.matrix.model import PYTHON, Matrix
 from crosspin.probes.catalogue import builtin_probes
 from crosspin.probes.ids import ProbeId
+from crosspin.results.model import CellResult
 from crosspin.results.store import natural_order
 
 
@@ -49,7 +50,7 @@ class Matrices:
         return lookup.locate(name, list(self._expansions.values()))
 
     def stored_lock(self, cell: Cell) -> Resolution | None:
-        return self.locks.read(cell.matrix).get(cell.name, cell.request) if cell.matrix else None
+        return self.locks.read(cell.matrix, cell.request.platform).get(cell.name, cell.request) if cell.matrix else None
 
     def cell(self, name: str, probe_ids: Sequence[ProbeId] = ()) -> Cell:
         matrix, name = self.locate(name)
@@ -67,6 +68,10 @@ class Matrices:
                 cells[name] = self._cell(expansion, name)
         return list(cells.values())
 
+    def cell_of(self, result: CellResult) -> Cell:
+        """The cell that the matrix now makes of a result's versions, on the result's platform."""
+        return self._build(self._expansions[result.matrix], result.name, result.axes, result.platform)
+
     def pinned_cell(self, pins: Sequence[str], probe_ids: Sequence[ProbeId]) -> Cell:
         """A `--pin` cell for the project's own probes, with the settings of the first matrix that has them."""
         own = {id.base for id in probe_ids} - builtin_probes().keys()
@@ -77,13 +82,19 @@ class Matrices:
         return pinned_cell(pins, chosen, self._settings(matrix), self.index, needs=axes)
 
     def _cell(self, expansion: Expansion, name: str, probe_ids: Sequence[ProbeId] = ()) -> Cell:
-        matrix, file, axes = expansion.matrix, expansion.matrix.file, expansion.versions(name)
+        cell = self._build(expansion, name, expansion.versions(name), self.platform, probe_ids)
+        return replace(cell, listed=expansion.lists(name))
+
+    def _build(
+        self, expansion: Expansion, name: str, axes: dict[str, str], platform: str, probe_ids: Sequence[ProbeId] = ()
+    ) -> Cell:
+        matrix, file = expansion.matrix, expansion.matrix.file
         entries = [each for each in file.probes if not each.cells or name in expansion.canonical(each.cells)]
         declared = [spec for entry in entries for spec in self._probes(entry, matrix.root)]
         chosen = probes.choose(probe_ids, file.probes, matrix.root) if probe_ids else declared
         base = Request(
             python=axes.get(PYTHON, file.python),
-            platform=self.platform,
+            platform=platform,
             cutoff=file.cutoff,
             pins=tuple(f"{package}=={version}" for package, version in axes.items() if package != PYTHON),
         )

@@ -4,16 +4,18 @@ from pathlib import Path
 
 import msgspec
 
+from crosspin.cells.pytest_config import PytestConfig
 from crosspin.locking.model import Request
 from crosspin.locking.own_wheel import OwnWheel
 from crosspin.probes.catalogue import Adjustment
 from crosspin.probes.ids import ProbeId
+from crosspin.utils.files import digest
 
 
 class ProbeSpec(msgspec.Struct, frozen=True, kw_only=True):
     id: ProbeId
     test: str  # a built-in's is relative to the cell side, a project's own is absolute
-    source: str
+    source: str  # stands for all that is known, before a run, to bear on its outcome
     builtin: bool = True
     needs: tuple[str, ...] = ()
     toolchain: tuple[str, ...] = ()
@@ -23,6 +25,15 @@ class ProbeSpec(msgspec.Struct, frozen=True, kw_only=True):
     timeout: float = 600
     model: str = ""
     options: dict[str, str | tuple[str, ...]] = {}
+    pytest_config: PytestConfig | None = None
+
+    @property
+    def is_own(self) -> bool:
+        """Whether it runs the project's code: its tests, or a command through a built-in test."""
+        return not self.builtin or "command" in self.options
+
+    def depending_on(self, more: object) -> "ProbeSpec":
+        return msgspec.structs.replace(self, source=digest([self.source, more]))
 
 
 class Cell(msgspec.Struct, frozen=True, kw_only=True):
@@ -36,6 +47,7 @@ class Cell(msgspec.Struct, frozen=True, kw_only=True):
     toolchain: tuple[str, ...] = ()  # the part of the request that an early cutoff must not break
     defaults: tuple[str, ...] = ()  # versions that crosspin chose because the user did not
     force: tuple[str, ...] = ()
+    listed: bool = False  # its matrix names it; any other was asked for by name, or by a search
     as_declared: bool = False  # nothing differs from the matrix, so the result can be stored and accepted
     warm: tuple[tuple[str, ...], ...] = ()
     memory_gb: float = 8

@@ -6,10 +6,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from crosspin.cells.model import ProbeSpec
-from crosspin.cells.sources import module_hash, own_hashes
+from crosspin.cells.pytest_config import find_pytest_config
+from crosspin.cells.sources import content_hashes, harness_hash, module_hash, test_hashes
 from crosspin.errors import BadInput
 from crosspin.matrix.model import ProbeEntry
-from crosspin.probes.catalogue import builtin_probe
+from crosspin.probes.catalogue import builtin_probe, workaround_files
 from crosspin.probes.ids import ProbeId
 from crosspin.utils.files import digest
 
@@ -19,37 +20,21 @@ def with_workarounds(entry: ProbeEntry, root: Path) -> list[ProbeSpec]:
     spec = ProbeSpec(
         id=ProbeId(entry.id),
         test="",
-        source="",
+        source=digest([harness_hash(), float(entry.timeout)]),
         needs=entry.needs,
         advisory=entry.advisory,
         decides=not entry.advisory,
         timeout=entry.timeout,
-        model=locate_model(entry.model, root),
     )
     workarounds = entry.workarounds
     if entry.test:
-        file, separator, test = entry.test.partition("::")
-        path = (root / file).resolve()
-        spec = replace(
-            spec, test=f"{path}{separator}{test}", source=digest([test, own_hashes(path, root)]), builtin=False
-        )
+        spec = _own_test(spec, entry, root)
     elif entry.command:
-        options = {"command": entry.command, "outputs": entry.outputs}
-        scripts = [root / word.removeprefix("{root}/") for word in entry.command if word.startswith("{root}/")]
-        source = digest([module_hash("command.py"), options, [own_hashes(path, root) for path in scripts]])
-        spec = replace(spec, test="command.py::test_command", source=source, options={**options, "root": str(root)})
+        spec = _command(spec, entry, root)
     else:
-        builtin = builtin_probe(entry.id)
-        workarounds = builtin.workarounds
-        source = module_hash(builtin.module)
-        spec = replace(
-            spec,
-            test=f"{builtin.module}::{builtin.test}",
-            source=digest([source, entry.model]) if entry.model else source,
-            needs=(*builtin.needs, *entry.needs),
-            toolchain=builtin.toolchain,
-            adjust=builtin.adjust,
-        )
+        spec, workarounds = _builtin(spec), builtin_probe(entry.id).workarounds
+    if entry.model:
+        spec = with_model(spec, entry.model, root)
     return [spec, *(replace(spec, id=spec.id.with_workaround(name), decides=False) for name in workarounds)]
 
 
@@ -65,6 +50,36 @@ def choose(ids: Sequence[ProbeId], entries: Iterable[ProbeEntry], root: Path) ->
     return chosen
 
 
-def locate_model(model: str, root: Path) -> str:
-    """A model on disk gets its absolute path. Any other name is the hub's."""
-    return str(root / model) if model and (root / model).exists() else model
+def with_model(spec: ProbeSpec, model: str, root: Path) -> ProbeSpec:
+    """A model on disk gets its absolute path, and counts by its content. Any other name is the hub's."""
+    if (root / model).exists():
+        return replace(spec, model=str(root / model)).depending_on(content_hashes(root / model))
+    return replace(spec, model=model).depending_on(model)
+
+
+def _own_test(spec: ProbeSpec, entry: ProbeEntry, root: Path) -> ProbeSpec:
+    file, separator, test = entry.test.partition("::")
+    config = find_pytest_config(root / file, root)
+    spec = replace(spec, test=f"{root / file}{separator}{test}", builtin=False, pytest_config=config)
+    return spec.depending_on([entry.test, test_hashes(root / file, root), config])
+
+
+def _command(spec: ProbeSpec, entry: ProbeEntry, root: Path) -> ProbeSpec:
+    options = {"command": entry.command, "outputs": entry.outputs}
+    spec = replace(spec, test="command.py::test_command", options={**options, "root": str(root)})
+    return spec.depending_on([module_hash("cell/command.py"), options])
+
+
+def _builtin(spec: ProbeSpec) -> ProbeSpec:
+    builtin = builtin_probe(spec.id.base)
+    patches = [
+        f"cell/workarounds/{path.name}" for name, path in workaround_files().items() if name in builtin.workarounds
+    ]
+    spec = replace(
+        spec,
+        test=f"{builtin.module}::{builtin.test}",
+        needs=(*builtin.needs, *spec.needs),
+        toolchain=builtin.toolchain,
+        adjust=builtin.adjust,
+    )
+    return spec.depending_on(module_hash(f"cell/{builtin.module}", *patches))

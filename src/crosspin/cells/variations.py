@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from crosspin.cells.model import Cell
-from crosspin.cells.probes import locate_model
+from crosspin.cells.probes import with_model as probe_with_model
 from crosspin.errors import BadInput
 from crosspin.locking.early_cutoff import as_of
 from crosspin.locking.index import Index
@@ -65,11 +65,11 @@ def with_force(cell: Cell, force: tuple[str, ...]) -> Cell:
 
 
 def with_model(cell: Cell, model: str, inputs: Path | None, root: Path) -> Cell:
-    model, inputs = locate_model(model, root), inputs and root / inputs
+    inputs = inputs and root / inputs
     if inputs and not inputs.is_file():
         raise BadInput(f"--inputs: there is no file {inputs}")
     options = {"inputs": str(inputs.resolve())} if inputs else {}
-    probes = tuple(replace(spec, model=model, options=spec.options | options) for spec in cell.probes)
+    probes = tuple(replace(probe_with_model(spec, model, root), options=spec.options | options) for spec in cell.probes)
     return _varied(replace(cell, probes=probes))
 
 

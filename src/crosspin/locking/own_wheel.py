@@ -28,7 +28,10 @@ class OwnWheel(msgspec.Struct, frozen=True):
 def build_own_wheel(folder: Path, extras: tuple[str, ...], uv: Uv) -> OwnWheel:
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            uv("build", "--wheel", "--no-sources", f"--python={sys.executable}", f"--out-dir={scratch}", str(folder))
+            # setuptools packs whatever is in its build folder, such as a module that has since been renamed.
+            Path(scratch, "setup.cfg").write_text(f"[build]\nbuild_base = {scratch}/build\n", encoding="utf-8")
+            options = ["--wheel", "--no-sources", f"--python={sys.executable}", f"--out-dir={scratch}"]
+            uv("build", *options, str(folder), variables={"DIST_EXTRA_CONFIG": f"{scratch}/setup.cfg"})
         except UvFailed as error:
             if "build-system.requires" in error.output:  # the build tool could not be fetched
                 raise
@@ -37,8 +40,9 @@ def build_own_wheel(folder: Path, extras: tuple[str, ...], uv: Uv) -> OwnWheel:
         with zipfile.ZipFile(built) as wheel:
             files = {name: hashlib.sha256(wheel.read(name)).hexdigest() for name in wheel.namelist()}
             metadata, _ = parse_email(wheel.read(next(name for name in files if name.endswith(".dist-info/METADATA"))))
-        # The metadata holds the README and the version, and a change in those alone needs no new run.
-        source = digest({name: content for name, content in files.items() if ".dist-info/" not in name})
+        # The rest of the metadata holds the README and the version, and a change in those alone needs no new run.
+        code = {name: content for name, content in files.items() if ".dist-info/" not in name}
+        source = digest([code, [content for name, content in files.items() if name.endswith("/entry_points.txt")]])
         path = cache_folder("wheels") / digest(files) / built.name
         write_atomically(path, built.read_bytes())
     if unknown := set(extras) - {canonicalize_name(extra) for extra in metadata.get("provides_extra", [])}:

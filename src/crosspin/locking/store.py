@@ -16,8 +16,8 @@ class LockStore:
     def path(self, matrix: str, platform: str | None = None) -> Path:
         return self._folder / f"{matrix}.{platform or self._platform}.jsonl"
 
-    def read(self, matrix: str) -> LockFile:
-        return self._read(matrix, self._platform)
+    def read(self, matrix: str, platform: str | None = None) -> LockFile:
+        return self._read(matrix, platform or self._platform)
 
     def write(self, matrix: str, locks: LockFile) -> None:
         locks.write(self.path(matrix))

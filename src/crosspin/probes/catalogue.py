@@ -8,9 +8,13 @@ from typing import Any
 
 import msgspec
 
-from crosspin.errors import BadInput
+from crosspin.errors import BadInput, CrosspinError
 
 CELL_SIDE = Path(__file__).parent.parent / "cell"
+
+
+class BrokenProbe(CrosspinError):
+    """A fault in a built-in probe's declaration, and so not in whichever matrix is being read."""
 
 
 class Adjustment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -36,8 +40,15 @@ def builtin_probes() -> dict[str, BuiltinProbe]:
     for path in sorted((CELL_SIDE / "probes").glob("*.py")):
         try:
             probes |= _declared_in(path)
-        except (SyntaxError, ValueError, msgspec.ValidationError) as error:
-            raise BadInput(f"{path}: PROBES, TOOLCHAIN and ADJUST must be plain literals: {error}") from None
+        except (SyntaxError, msgspec.ValidationError) as error:
+            raise BrokenProbe(f"{path}: {error}") from None
+        except ValueError:
+            raise BrokenProbe(f"{path}: PROBES, TOOLCHAIN and ADJUST must be plain literals") from None
+    for id, probe in probes.items():
+        for name in set(probe.workarounds) - workaround_files().keys():
+            raise BrokenProbe(
+                f"{id} names the workaround {name}, but there is no cell/workarounds/{name.replace('-', '_')}.py"
+            )
     return probes
 
 
@@ -50,6 +61,7 @@ def builtin_probe(id: str) -> BuiltinProbe:
     return probes[id]
 
 
+@functools.cache
 def workaround_files() -> dict[str, Path]:
     """By name. A built-in workaround's file is both what the probes run and what a user pastes."""
     return {path.stem.replace("_", "-"): path for path in (CELL_SIDE / "workarounds").glob("[!_]*.py")}

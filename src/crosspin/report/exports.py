@@ -16,7 +16,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 def as_json(tables: Sequence[Table]) -> str:
     """In the form of `crosspin run --json`."""
     return msgspec.json.encode(
-        {"schema": SCHEMA, "cells": [each for table in tables for each in table.results]}
+        {"schema": SCHEMA, "cells": [each for table in tables for each in table.all_results]}
     ).decode()
 
 
@@ -25,9 +25,9 @@ def as_csv(tables: Sequence[Table]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(["matrix", "platform", "cell", "pins", "status", "rescued_by", "stage", "reason", "cutoff", "date"])
-    for result in (each for table in tables for each in table.results):
+    for result in (each for table in tables for each in table.all_results):
         pins = " ".join(f"{package}=={version}" for package, version in result.axes.items())
-        outcome = [result.status, " ".join(result.rescued_by), result.stage, result.reason]
+        outcome = ["stale" if result.stale else result.status, " ".join(result.rescued_by), result.stage, result.reason]
         writer.writerow(
             map(_as_text, [result.matrix, result.platform, result.name, pins, *outcome, result.cutoff, result.date])
         )

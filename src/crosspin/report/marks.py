@@ -52,6 +52,7 @@ _MARKS = [
     Mark("conflict", "conflict", "⛔", "≠", "#4b5567", _LIGHT, "The requirements clash, so nothing installs."),
     Mark("untestable", "untestable", "⬜", "/", "#c4c9d1", _DARK, "Cannot be tried on this platform."),
     Mark("unknown", "unknown", "❔", "?", "#dcd3bd", _DARK, "Nothing was learnt."),
+    Mark("stale", "stale", "🕓", "~", "#e3e0ea", _DARK, "Its lock or its probes have changed since it ran."),
     Mark("not-run", "not yet run", "·", "·", "#eceef1", _DARK, "There is no accepted result."),
 ]
 MARKS = {mark.key: mark for mark in _MARKS}
@@ -60,6 +61,8 @@ MARKS = {mark.key: mark for mark in _MARKS}
 def result_mark(result: CellResult | None) -> Mark:
     if result is None:
         return MARKS["not-run"]
+    if result.stale:
+        return MARKS["stale"]
     return MARKS["rescued" if result.rescued_by else result.status]
 
 
@@ -73,7 +76,7 @@ def entry_mark(entry: Entry) -> Mark:
 def view_mark(entry: Entry, probe: str = "", workaround: str = ANY_WORKAROUND) -> Mark:
     """The outcome of one probe (or of all that decide), with one workaround (or any, or none)."""
     result = entry.result
-    if result is None or (not probe and workaround == ANY_WORKAROUND):
+    if result is None or result.stale or (not probe and workaround == ANY_WORKAROUND):
         return entry_mark(entry)
     if not result.ran:
         return MARKS[result.status]

@@ -55,7 +55,7 @@ def _overview(table: Table) -> Iterator[str]:
         yield f"The newest set measured to work is {code(best.name)}, on Python {text(best.python)}{rescue}:"
         yield markup.block([overview.install], "sh")
     else:
-        yield "No measured cell works." if table.results else "No cell has an accepted result yet."
+        yield "No measured cell works." if table.results else "No cell has a current accepted result."
     yield markup.bullets(map(_rule, overview.rules))
 
 
@@ -72,7 +72,7 @@ def _legend(tables: Sequence[Table]) -> Iterator[str]:
         for probe in ("", *(() if entry.in_grid else table.probes))
     }
     rows = [[mark.emoji, mark.label, mark.meaning] for mark in MARKS.values() if mark in shown]
-    note = [r"\*", "note", "An advisory probe failed, or a newer patch is out. Neither decides the outcome."]
+    note = [r"\*", "note", "An advisory probe failed, which does not decide the outcome."]
     yield markup.table(["Mark", "Outcome", "Meaning"], [*rows, note])
 
 
@@ -139,7 +139,8 @@ def _rows(table: Table, anchors: dict[str, str]) -> Iterator[str]:
 def _probe_mark(entry: Entry, probe: str, table: Table) -> str:
     if entry.result is None or not entry.result.ran:
         return " "
-    return view_mark(entry, probe).emoji + _raised(probe_rescuers(entry.result, probe), table)
+    rescuers = [] if entry.result.stale else probe_rescuers(entry.result, probe)
+    return view_mark(entry, probe).emoji + _raised(rescuers, table)
 
 
 def _reason(reason: Reason, table: Table) -> Iterator[str]:

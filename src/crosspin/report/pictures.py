@@ -46,7 +46,7 @@ def render_heatmap(table: Table) -> str:
 
 def render_badge(table: Table) -> str:
     """Counts plain passes only: a badge has no room to name a workaround."""
-    counts = tally(entry for entry in table.entries if entry.result)
+    counts = tally(entry for entry in table.entries if entry.result and not entry.result.stale)
     passed, measured = counts.get(MARKS["pass"], 0), sum(counts.values())
     words = f"{passed:,} of {measured:,} measured cells pass" if measured else "not yet run"
     fill = MARKS["conflict"].fill

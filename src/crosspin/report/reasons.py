@@ -21,7 +21,7 @@ class Reason:
 def group_reasons(table: Table) -> list[Reason]:
     groups: dict[tuple[object, ...], list[tuple[Entry, CellResult]]] = defaultdict(list)
     for entry in table.entries:
-        if entry.result and (entry.result.status != "pass" or wording.has_note(entry)):
+        if entry.result and (entry.result.status != "pass" or entry.result.stale or wording.has_note(entry)):
             groups[_key(entry, entry.result, table)].append((entry, entry.result))
     reasons = [
         Reason(f"why-{digest([table.slug, key])[:8]}", entry_mark(cells[0][0]), cells) for key, cells in groups.items()

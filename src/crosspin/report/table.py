@@ -1,15 +1,15 @@
 """A matrix's accepted results on one platform: what every form of the report is drawn from."""
 
-import contextlib
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from crosspin.cells.expansion import Expansion
 from crosspin.cells.matrices import Matrices
+from crosspin.cells.staleness import Staleness
 from crosspin.matrix import names
 from crosspin.matrix.model import Matrix
 from crosspin.results.model import CellResult
@@ -35,7 +35,7 @@ class Entry:
     def working(self) -> CellResult | None:
         """The result that shows how to make this cell work: its own, or the one with an older release."""
         results = (self.result, self.older.unaffected if self.older else None)
-        return next((result for result in results if result and result.works), None)
+        return next((result for result in results if result and result.works and not result.stale), None)
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,11 @@ class Table:
 
     @cached_property
     def results(self) -> list[CellResult]:
+        """Those that are current."""
+        return [result for result in self.all_results if not result.stale]
+
+    @cached_property
+    def all_results(self) -> list[CellResult]:
         return [entry.result for entry in (*self.entries, *self.searched) if entry.result]
 
     @cached_property
@@ -75,7 +80,7 @@ class Table:
         return list(filter(None, dict.fromkeys([*tried, *rescuers])))
 
 
-def read_tables(matrices: Matrices, own: Store, reports: Path) -> list[Table]:
+def read_tables(matrices: Matrices, staleness: Staleness, own: Store, reports: Path) -> list[Table]:
     """The largest matrix first. Which platforms appear depends on the results, not on the machine that reports."""
     stores = [own if each == own.platform else Store(reports, each) for each in platforms.UV_TARGETS]
     used = [store for store in stores if any(store.accepted(name) for name in matrices.by_name)] or [own]
@@ -83,13 +88,15 @@ def read_tables(matrices: Matrices, own: Store, reports: Path) -> list[Table]:
     for matrix in matrices.select():
         shown = [store for store in stores if store.accepted(matrix.name)] or used[:1]
         shown.sort(key=lambda store: -len(store.accepted(matrix.name)))
-        by_matrix.append([_table(matrices.expansion(matrix), store, is_first=store is shown[0]) for store in shown])
+        by_matrix.append(
+            [_table(matrices.expansion(matrix), staleness, store, is_first=store is shown[0]) for store in shown]
+        )
     return [table for tables in sorted(by_matrix, key=lambda tables: -tables[0].size) for table in tables]
 
 
-def _table(expansion: Expansion, store: Store, *, is_first: bool) -> Table:
+def _table(expansion: Expansion, staleness: Staleness, store: Store, *, is_first: bool) -> Table:
     matrix = expansion.matrix
-    accepted = store.accepted(matrix.name)
+    accepted = {result.name: result for result in staleness.mark(store.accepted(matrix.name).values())}
     is_sparse = not is_first and len(accepted) <= _FEW
     grid = set(expansion.grid()) if len(matrix.grid_axes) > 1 and not is_sparse else set()
     declared = [
@@ -97,7 +104,10 @@ def _table(expansion: Expansion, store: Store, *, is_first: bool) -> Table:
         for name in expansion.names()
     ]
     known = {entry.name for entry in declared}
-    added = list(_entries({name: result for name, result in accepted.items() if name not in known}, matrix))
+    added = [
+        Entry(name, names.parse_name(name, matrix), accepted[name].axes, accepted[name])
+        for name in sorted(accepted.keys() - known, key=natural_order)
+    ]
     entries = _with_searches([*declared, *added], matrix)
     searched = {result.name for entry in entries for result in entry.tried} - known
     entries = [entry for entry in entries if entry.name not in searched]
@@ -109,15 +119,6 @@ def _table(expansion: Expansion, store: Store, *, is_first: bool) -> Table:
         searched=[entry for entry in added if entry.name in searched],
         size=len(entries),
     )
-
-
-def _entries(results: Mapping[str, CellResult], matrix: Matrix) -> Iterator[Entry]:
-    """Leaves out a result whose name no longer fits the matrix, since no command could run it again."""
-    for name in sorted(results, key=natural_order):
-        with contextlib.suppress(ValueError):
-            choices = names.parse_name(name, matrix)
-            if names.format_name(choices, matrix) == name:
-                yield Entry(name, choices, results[name].axes, results[name])
 
 
 def _with_searches(entries: list[Entry], matrix: Matrix) -> list[Entry]:
@@ -135,4 +136,5 @@ def _with_search(entry: Entry, pinned: Mapping[frozenset[tuple[str, str]], list[
     if result is None or entry.older or package not in result.versions or not symptoms(result, package):
         return entry
     tried = pinned.get(frozenset(result.axes.items()), [])
-    return replace(entry, older=older_release(result, tried, package), tried=(*entry.tried, *tried))
+    older = None if result.stale else older_release(result, [each for each in tried if not each.stale], package)
+    return replace(entry, older=older, tried=(*entry.tried, *tried))

@@ -47,17 +47,20 @@ def forced_headline(run: ForcedRun) -> str:
 
 
 def outdated(entry: Entry) -> list[str]:
-    measured = entry.result.axes if entry.result else {}
-    return [
+    if entry.result is None or not entry.result.stale:
+        return []
+    measured = entry.result.axes
+    moved = [
         f"Measured with {package} {measured[package]}. The name now means {version}, which has not been run."
         for package, version in entry.versions.items()
         if measured.get(package, version) != version
     ]
+    return moved or ["The cell's lock or its probes have changed since this run, so the outcome may be another now."]
 
 
 def has_note(entry: Entry) -> bool:
     """Where a cell fails anyway, its advisory probes mostly fail with it, and that is not worth a note."""
-    return bool(outdated(entry) or (entry.result and entry.result.works and advisory_failures(entry.result)))
+    return bool(entry.result and entry.result.works and not entry.result.stale and advisory_failures(entry.result))
 
 
 def advisory_failures(result: CellResult) -> list[ProbeResult]:
@@ -65,8 +68,10 @@ def advisory_failures(result: CellResult) -> list[ProbeResult]:
 
 
 def coverage(table: Table) -> str:
-    run = sum(entry.result is not None for entry in table.entries)
-    rest = f"; {table.size - run:,} not yet run" if run < table.size else ""
+    stored = [entry.result for entry in table.entries if entry.result]
+    run = sum(not result.stale for result in stored)
+    others = {"stale": len(stored) - run, "not yet run": table.size - len(stored)}
+    rest = "".join(f"; {number:,} {words}" for words, number in others.items() if number)
     searched = f" Searching for older releases added {count(len(table.searched), 'cell')}." if table.searched else ""
     return f"{run:,} of {count(table.size, 'cell')} measured on {table.platform}{rest}.{searched}"
 

@@ -25,7 +25,13 @@ class Change(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def label(result: CellResult) -> str:
-    return f"{result.status}, rescued by {' or '.join(result.rescued_by)}" if result.rescued_by else result.status
+    outcome = f"{result.status}, rescued by {' or '.join(result.rescued_by)}" if result.rescued_by else result.status
+    return f"stale (was {outcome})" if result.stale else outcome
+
+
+def cannot_be_compared(accepted: CellResult, result: CellResult) -> bool:
+    """That one platform lacks a wheel which another has is no change."""
+    return accepted.platform != result.platform and result.status == "untestable"
 
 
 def probe_outcome(result: ProbeResult) -> tuple[object, ...]:
@@ -44,6 +50,8 @@ def changed_probes(before: CellResult, after: CellResult) -> list[tuple[ProbeRes
 
 def same_outcome(accepted: CellResult, result: CellResult) -> bool:
     """Advisory probes are notes, so they do not count."""
+    if cannot_be_compared(accepted, result):
+        return True
     if any(not new.advisory for _, new in changed_probes(accepted, result)):
         return False
     known = {each.probe for each in accepted.results}
@@ -77,7 +85,7 @@ def compare(accepted: CellResult | None, result: CellResult) -> Change | None:
         before = label(accepted) if accepted else None
         return Change(name=result.name, kind=kind, before=before, after=label(result), reason=result.reason)
     probes = changed_probes(accepted, result)
-    if same_outcome(accepted, result) and not probes:
+    if cannot_be_compared(accepted, result) or (same_outcome(accepted, result) and not probes):
         return None
     return Change(
         name=result.name,

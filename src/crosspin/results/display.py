@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from crosspin.probes.libraries import libraries
-from crosspin.results.compare import Change, Pair, compare, label, same_outcome
+from crosspin.results.compare import Change, Pair, cannot_be_compared, compare, label, same_outcome
 from crosspin.results.model import STATUSES, CellResult, ProbeResult
 from crosspin.results.verdict import error_signature
 from crosspin.utils.text import count, first_line
@@ -31,6 +31,8 @@ def cell_lines(accepted: CellResult | None, result: CellResult) -> Iterator[str]
 def _standing(accepted: CellResult | None, result: CellResult) -> str:
     if accepted is None or result.has_unknown:
         return ""
+    if cannot_be_compared(accepted, result):
+        return f" (no change: the accepted outcome is from {accepted.platform})"
     where = "" if accepted.platform == result.platform else f" on {accepted.platform}; this platform has none"
     if not same_outcome(accepted, result):
         return f" (differs from the accepted outcome{where})"
@@ -43,6 +45,7 @@ def _probe_lines(results: Sequence[ProbeResult], indent: str) -> Iterator[str]:
     for result in results:
         remarks = [
             "" if result.status == "pass" else f" at {result.stage}",
+            f" ({describe_tests(result)})" if sum(result.tests.values()) > 1 else "",
             " (advisory)" if result.advisory else "",
             f" (conversion measured in {result.reused_from})" if result.reused_from else "",
         ]
@@ -51,6 +54,10 @@ def _probe_lines(results: Sequence[ProbeResult], indent: str) -> Iterator[str]:
             if line not in said:  # probes often share a cause
                 said.add(line)
                 yield f"{indent}    {line}"
+
+
+def describe_tests(result: ProbeResult) -> str:
+    return ", ".join(f"{number:,} {outcome}" for outcome, number in result.tests.items())
 
 
 def _details(result: ProbeResult) -> Iterator[str]:

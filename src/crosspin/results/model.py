@@ -54,9 +54,14 @@ class ProbeResult(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     notes: tuple[str, ...] = ()
     facts: dict[str, str | bool | float] = {}
     signal: str | None = None
-    output: str = ""  # the tail, after a crash or a timeout
-    source: str = ""  # the hash of the probe's source
+    output: str = ""  # the tail, after a crash, a timeout, or an error in a project's own probe
+    tests: dict[str, int] = {}  # how many of a project's own tests passed, failed, were skipped and so on
+    failed_tests: tuple[str, ...] = ()
+    inputs: tuple[str, ...] = ()  # the project's files that it read
+    readers: tuple[str, ...] = ()  # the formats of the models that it had scanned
+    source: str = ""  # the hash of its code and settings, and of those inputs and readers
     step: str = ""  # the content key of its costly step
+    later_steps: tuple[str, ...] = ()
     reused_from: str | None = None  # the cell in which the costly step was measured
     duration: float = 0
 
@@ -87,6 +92,9 @@ class CellResult(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     cutoff: str
     date: str = ""  # when it was run
     lock: str = ""
+    request: str = ""  # the hash of what was asked of the resolver
+    listed: bool | None = None  # whether its matrix named the cell
+    stale: bool = False  # set on reading, if the cell's lock or probes have changed since
     duration: float = 0
     notes: tuple[str, ...] = ()
     chain: tuple[str, ...] = ()
@@ -95,7 +103,7 @@ class CellResult(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     bounds: dict[str, tuple[str, ...]] = {}  # by package, the requirements that it declares
     results: tuple[ProbeResult, ...] = ()
     forced_runs: tuple[ForcedRun, ...] = ()
-    partial: bool = False  # pytest arguments left tests out
+    partial: bool = False  # pytest arguments may have changed the outcome
     flaky: str = ""  # the other outcome, if two runs of this lock disagreed
 
     @property

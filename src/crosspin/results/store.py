@@ -84,21 +84,19 @@ class Store:
             self._accepted[matrix] = read_results(self.accepted_folder / f"{matrix}.jsonl")
         return self._accepted[matrix]
 
-    def accept(self, results: Sequence[CellResult]) -> None:
+    def accept(self, results: Sequence[CellResult], dropped: Sequence[CellResult] = ()) -> None:
         with self._lock():
             self._accepted.clear()  # another run may have accepted since
             self.assume(results)
-            for matrix in {result.matrix for result in results}:
+            for result in dropped:
+                self.accepted(result.matrix).pop(result.name, None)
+            for matrix in {result.matrix for result in (*results, *dropped)}:
                 write_results(self.accepted_folder / f"{matrix}.jsonl", self.accepted(matrix).values())
 
     def assume(self, results: Iterable[CellResult]) -> None:
         """Answer as if these were accepted, and write nothing."""
         for result in results:
-            accepted = self.accepted(result.matrix)
-            old = accepted.get(result.name)
-            # A run of the whole matrix forces nothing, which does not undo what forcing showed.
-            keeps_forced = old and old.lock == result.lock and not result.forced_runs
-            accepted[result.name] = replace(result, forced_runs=old.forced_runs) if old and keeps_forced else result
+            self.accepted(result.matrix)[result.name] = result
 
     def save(self, result: CellResult) -> None:
         with self._lock():

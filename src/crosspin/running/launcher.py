@@ -1,14 +1,15 @@
 """The host's end of `crosspin.cell.supervisor`."""
 
 import contextlib
+import itertools
 import json
 import os
 import select
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ import psutil
 
 from crosspin.errors import Unavailable
 from crosspin.probes.catalogue import CELL_SIDE
+from crosspin.running.search_path import search_path
 from crosspin.running.virtualenv import Virtualenv
 from crosspin.utils.cache import cache_folder
 
@@ -35,13 +37,8 @@ _FIXED = {
     **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
 }
 _LOAD_SECONDS = 300
-_POLL_SECONDS = 0.25
-
-
-@dataclass(frozen=True)
-class Exit:
-    returncode: int
-    output: str
+_POLL_SECONDS = 0.025
+_POLLS_PER_LOOK = 10
 
 
 class Launcher:
@@ -55,11 +52,10 @@ class Launcher:
         self.cell_side = self.import_path / "crosspin" / "cell"
         shutil.copytree(CELL_SIDE, self.cell_side, ignore=shutil.ignore_patterns("__pycache__"))
         (self.cell_side.parent / "__init__.py").touch()
-        for name in ("home", "tmp"):
-            (work / name).mkdir()
 
     def prepare(self, environment: Virtualenv, warm: Sequence[Sequence[str]]) -> None:
         """Drop the layers that the environment has outgrown, and load the missing ones."""
+        self._empty_folders()
         warm = warm if CAN_FORK_WARM else ()
         if self._loaded != (environment.folder, warm) or not self._ask({"do": "check"}):
             self.close()
@@ -73,21 +69,20 @@ class Launcher:
                 break
 
     def run(
-        self,
-        arguments: Sequence[str],
-        folder: Path,
-        variables: Mapping[str, str],
-        *,
-        echo: bool,
-        must_stop: Callable[[int], bool],
-    ) -> Exit:
-        """Run pytest. `must_stop` is asked, with the bytes of memory in use, several times a second."""
-        command = {"do": "run", "arguments": arguments, "folder": str(folder), "environment": variables, "echo": echo}
+        self, command: Mapping[str, object], *, serve: Callable[[], None], must_stop: Callable[[int], bool]
+    ) -> tuple[int, str]:
+        """Run pytest with an empty HOME and TMPDIR, and return its exit status and the tail of its output.
+
+        Meanwhile `serve` is called often, and `must_stop`, with the bytes of memory in use, several times a second.
+        """
+        self._empty_folders()
         try:
-            if not self._ask(command):
+            if not self._ask({"do": "run", **command}):
                 raise EOFError
+            polls = itertools.count(1)
             while (reply := self._read(_POLL_SECONDS)) is None:
-                if must_stop(self._memory()):
+                serve()
+                if next(polls) % _POLLS_PER_LOOK == 0 and must_stop(self._memory()):
                     _kill(self._probe_processes())
             if "returncode" not in reply:
                 raise EOFError
@@ -95,7 +90,15 @@ class Launcher:
             self.close()
             raise Unavailable("The process that runs the probes was killed, or did not start.") from None
         _kill(self._probe_processes())
-        return Exit(reply["returncode"], reply["output"])
+        return reply["returncode"], reply["output"]
+
+    def _empty_folders(self) -> None:
+        """They keep their paths, which a warm process may have noted."""
+        for folder in (self._work / "home", self._work / "tmp"):
+            with tempfile.TemporaryDirectory(dir=self._work, ignore_cleanup_errors=True) as trash:
+                if folder.exists():
+                    folder.rename(Path(trash, "old"))
+            folder.mkdir()
 
     def close(self) -> None:
         if self._process:
@@ -108,7 +111,7 @@ class Launcher:
     def _start(self, environment: Virtualenv) -> None:
         variables = {name: os.environ[name] for name in _INHERITED if name in os.environ} | _FIXED
         variables |= {
-            "PATH": os.pathsep.join([str(environment.python.parent), os.environ.get("PATH", os.defpath)]),
+            "PATH": search_path(environment.python.parent, self._work / "stubs"),
             "PYTHONPATH": os.pathsep.join(map(str, (self.import_path, self.cell_side / "startup"))),
             "VIRTUAL_ENV": str(environment.folder),
             "HOME": str(self._work / "home"),

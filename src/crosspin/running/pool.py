@@ -17,7 +17,7 @@ from crosspin.results.compare import changed_probes, compare, label
 from crosspin.results.model import STATUSES, CellResult
 from crosspin.running.launcher import kill_descendants
 from crosspin.running.runner import Runner, RunOptions, open_runner
-from crosspin.running.steps import drop_step
+from crosspin.running.steps import drop_steps
 from crosspin.utils.cache import remove_abandoned_work
 
 
@@ -32,7 +32,7 @@ def run_task_on(runner: Runner, task: Task) -> CellResult:
     if task.expected is None or first.has_unknown or not first.ran or not compare(task.expected, first):
         return first
     for _, changed in changed_probes(task.expected, first):
-        drop_step(changed.step)  # or the second run would only read the first one's answer
+        drop_steps(changed)  # or the second run would only read the first one's answer
     second = runner.run(task.cell, task.resolution)
     if second.has_unknown or not compare(first, second):
         return second

@@ -12,7 +12,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from crosspin.cells.model import Cell, ProbeSpec
-from crosspin.cells.sources import cell_side_hash
+from crosspin.cells.sources import measuring_code_hash
 from crosspin.errors import BadInput
 from crosspin.locking.index import Index
 from crosspin.results.model import CellResult
@@ -32,7 +32,7 @@ class RunContext:
     id: str
     options: RunOptions
     project: bytes
-    probes: str = field(default_factory=cell_side_hash)
+    probes: str = field(default_factory=measuring_code_hash)
 
 
 def pack_project(cells: Sequence[Cell]) -> bytes:
@@ -50,7 +50,7 @@ def pack_project(cells: Sequence[Cell]) -> bytes:
 
 
 def _reads_project(spec: ProbeSpec) -> bool:
-    return not spec.builtin or "root" in spec.options or Path(spec.model).is_absolute()
+    return spec.is_own or Path(spec.model).is_absolute()
 
 
 def _project_files(root: Path) -> Iterator[Path]:
@@ -77,7 +77,7 @@ _lock = threading.Lock()
 def run_task(context: RunContext, task: Task) -> CellResult:
     if task.cell.request.platform != current_platform():
         raise BadInput(f"a worker is {current_platform()}, but the cells are for {task.cell.request.platform}")
-    if context.probes != cell_side_hash():
+    if context.probes != measuring_code_hash():
         raise BadInput("a worker's crosspin has other probes than this one; install the same version on both")
     with _lock:
         idle = _idle.setdefault(context.id, [])

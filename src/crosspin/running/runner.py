@@ -1,6 +1,7 @@
 """Takes one cell after another through every step, in one environment that follows their locks."""
 
 import contextlib
+import functools
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -19,8 +20,9 @@ from crosspin.results.verdict import deciding_result, judge
 from crosspin.running.declared_bounds import declared_bounds
 from crosspin.running.defaults import blame_defaults
 from crosspin.running.forcing import forced_pins
+from crosspin.running.invocation import SessionOptions
 from crosspin.running.launcher import Launcher
-from crosspin.running.session import Session, SessionOptions
+from crosspin.running.session import Session
 from crosspin.running.virtualenv import Virtualenv
 from crosspin.utils.cache import work_folder
 from crosspin.utils.cutoffs import now
@@ -94,6 +96,8 @@ class Runner:
             cutoff=request.cutoff,
             date=now(),
             lock=lock_hash(request, resolution),
+            request=request.key,
+            listed=cell.listed,
         )
         if isinstance(resolution, Unresolved):
             return replace(
@@ -109,9 +113,9 @@ class Runner:
         try:
             environment = self._install(cell, resolution)
             bounds = declared_bounds(environment.site_packages(request.python), cell.axes, request.python)
-            folders = [self._work, environment.folder, *([cell.root] if cell.root else [])]
-            session = Session(cell, self._launcher, folders, self._options.session)
-            results = session.run()
+            session = Session(cell, self._launcher, [self._work, environment.folder], self._options.session)
+            results = session.run(functools.partial(self._restore, environment, cell, resolution))
+            environment.verify()
         except Unavailable as error:
             return replace(result, reason=str(error))
         except OSError as error:
@@ -138,12 +142,21 @@ class Runner:
         )
 
     def _install(self, cell: Cell, lock: Lock) -> Virtualenv:
-        reuse, python = self._options.session.reuse, cell.request.python
-        environment = Virtualenv(self._options.venv or self._work / "env", self._index.uv)
-        if not environment.has_python(python) or (not reuse and not self._options.venv):
-            self._launcher.close()
+        python, given = cell.request.python, self._options.venv
+        environment = Virtualenv(given or self._work / "env", self._index.uv)
+        if not environment.has_python(python):
             environment = Virtualenv(self._work / "env", self._index.uv)
-            environment.create(python)
-        environment.sync(cell, lock, keep_downloads=self._options.keep_downloads)
-        self._launcher.prepare(environment, cell.warm if reuse else ())
+        keep = environment.has_python(python) and environment.is_verified and (self._options.session.reuse or given)
+        self._fill(environment, cell, lock, afresh=not keep)
         return environment
+
+    def _restore(self, environment: Virtualenv, cell: Cell, lock: Lock) -> None:
+        if not environment.is_intact():
+            self._fill(environment, cell, lock, afresh=True)
+
+    def _fill(self, environment: Virtualenv, cell: Cell, lock: Lock, *, afresh: bool) -> None:
+        if afresh:
+            self._launcher.close()
+            environment.create(cell.request.python)
+        environment.sync(cell, lock, keep_downloads=self._options.keep_downloads)
+        self._launcher.prepare(environment, cell.warm if self._options.session.reuse else ())

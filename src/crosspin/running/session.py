@@ -1,212 +1,165 @@
-"""Runs a cell's probes in as few pytest processes as their crashes allow."""
+"""Runs a cell's probes, each as far apart from the others as it needs to be."""
 
-import json
 import re
-import shutil
-import signal
 import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from crosspin.cells.model import Cell, ProbeSpec
+from crosspin.cells.sources import source_hash
 from crosspin.errors import BadInput
 from crosspin.probes.ids import ProbeId
-from crosspin.results.model import ProbeResult, Stage, Status
-from crosspin.running import steps
-from crosspin.running.events import Event, add_up, count, read_events, settled
-from crosspin.running.launcher import Exit, Launcher
+from crosspin.results.model import ProbeResult
+from crosspin.running import evidence, steps
+from crosspin.running.events import Event, failure, of_kind, scrubbed
+from crosspin.running.evidence import Exit
+from crosspin.running.inputs import Inputs, read_inputs
+from crosspin.running.invocation import Invocation, SessionOptions, unknown_options
+from crosspin.running.launcher import Launcher
+from crosspin.running.outcome import add_up
 from crosspin.running.real_models import model_folder
-from crosspin.running.watchdog import Watchdog
+from crosspin.running.trouble import excused, is_disk_full
 from crosspin.utils.cache import cache_folder
 from crosspin.utils.text import scrub, shorten
 
-_USAGE_ERROR = 4
 _TAIL_LINES = 30
 _ATTEMPTS = 3
-_MIN_FREE_BYTES = 2**20
-_ASKED_TO_STOP = (-signal.SIGINT, -signal.SIGTERM, -signal.SIGHUP)
-
-
-@dataclass(frozen=True)
-class SessionOptions:
-    reuse: bool = True
-    pytest_arguments: Sequence[str] = ()
-    verbose: bool = False
+# Any other argument for pytest may change which tests run, or what counts as a failure.
+_ONLY_OUTPUT = re.compile(r"-[vqsx]+|-r\w+|-n(\d+|auto)|--(verbose|quiet|exitfirst|(tb|durations|color|junit-?xml)=.*)")
+Batch = list[ProbeSpec]
 
 
 class Session:
     def __init__(self, cell: Cell, launcher: Launcher, folders: Sequence[Path], options: SessionOptions) -> None:
-        """`folders` starts with the one to work in. Messages are cleared of all of them."""
-        self._cell, self._launcher, self._options = cell, launcher, options
-        self._work = folders[0]
-        self._private = [launcher.import_path, *folders]
+        """`folders` are crosspin's own, starting with the one to work in."""
+        self._cell, self._launcher, self._options, self._folders = cell, launcher, options, folders
+        self._private = [launcher.import_path, *folders, *([cell.root] if cell.root else [])]
         self._results: dict[ProbeId, ProbeResult] = {}
-        self._attempts: dict[ProbeId, int] = {}
-        self.partial = False
+        self._attempts: Counter[ProbeId] = Counter()
+        self._left_out: dict[ProbeId, list[str]] = {}
+        self.partial = not all(map(_ONLY_OUTPUT.fullmatch, options.pytest_arguments))
 
-    def run(self) -> tuple[ProbeResult, ...]:
-        batches = [list(self._cell.probes)]
+    def run(self, restore_environment: Callable[[], None]) -> tuple[ProbeResult, ...]:
+        """`restore_environment` undoes what a project's own probe did to the installed files."""
+        batches = deque(_batches(self._cell.probes))
         while batches:
-            with tempfile.TemporaryDirectory(dir=self._work, ignore_cleanup_errors=True) as folder:
-                batches = [*filter(None, self._run_batch(batches[0], Path(folder))), *batches[1:]]
+            batch = batches.popleft()
+            with tempfile.TemporaryDirectory(dir=self._folders[0], ignore_cleanup_errors=True) as folder:
+                process = Invocation(self._cell, batch, self._launcher, self._options, Path(folder))
+                ended = process.run(self._left_out.get(batch[0].id, ()))
+                ended = replace(ended, output=scrub(ended.output, [process.folder, *self._private]))
+                batches.extendleft(filter(None, reversed(self._record(batch, process, ended))))
+            if batch[0].is_own and batches:
+                restore_environment()
         if not self._results:
             raise BadInput(f"{self._cell.name}: the pytest arguments ran no probe, so nothing was tested")
         return tuple(self._results[spec.id] for spec in self._cell.probes if spec.id in self._results)
 
-    def _run_batch(self, specs: list[ProbeSpec], folder: Path) -> list[list[ProbeSpec]]:
-        """Returns the batches that are still to run."""
-        watchdog = Watchdog({folder / str(spec.id): spec.timeout for spec in specs}, self._cell.memory_gb)
-        variables = {"CROSSPIN_JOB": str(self._write_job(specs, folder))}
-        if all(spec.builtin for spec in specs):
-            variables["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-        echo = self._options.verbose or bool(self._options.pytest_arguments)
-        arguments = self._arguments(specs, folder)
-        ended = self._launcher.run(arguments, folder, variables, echo=echo, must_stop=watchdog.must_stop)
-        logs = {spec.id: read_events(folder / str(spec.id)) for spec in specs}
-        started = [spec for spec in specs if count(logs[spec.id], "begin") or count(logs[spec.id], "failure")]
-        unfinished = [spec for spec in started if count(logs[spec.id], "begin") > count(logs[spec.id], "end")]
-        collected = any(count(log, "collected") for log in logs.values())
+    def _record(self, batch: Batch, process: Invocation, ended: Exit) -> list[Batch]:
+        """Returns what has to run again."""
+        logs = {spec.id: process.log(spec.id) for spec in batch}
+        if ended.returncode == evidence.USAGE_ERROR and not of_kind(logs[batch[0].id], "started"):
+            if batch[0].id not in self._left_out and (unknown := unknown_options(batch[0], ended)):
+                self._left_out[batch[0].id] = unknown
+                return [batch]
+            if self._options.pytest_arguments and "conftest" not in ended.output:
+                raise BadInput(f"pytest refused its arguments: {ended.last_error}")
+        if len(batch) == 1:
+            return [] if self._record_probe(batch[0], logs[batch[0].id], process, ended) else [batch]
 
-        if not started and not collected:
-            if ended.returncode == _USAGE_ERROR and self._options.pytest_arguments and "conftest" not in ended.output:
-                raise BadInput(f"pytest refused its arguments: {self._last_error(ended)}")
-            started = unfinished = specs
-        if len(unfinished) > 1:  # only a process of its own shows which probe is to blame
-            finished = [spec for spec in started if spec not in unfinished]
-            again = [spec for spec in finished if not self._finish(spec, logs[spec.id], folder, None)]
-            return [*([spec] for spec in unfinished), again + [spec for spec in specs if spec not in started]]
+        failed = any(of_kind(log, "failure") for log in logs.values())
+        reached = [
+            spec for spec in batch if of_kind(logs[spec.id], "end", "failure") or self._is_unwanted(logs[spec.id])
+        ]
+        is_clean = ended.returncode == (evidence.TESTS_FAILED if failed else 0) and not ended.verdict
+        if not is_clean or not reached or any(map(evidence.is_in_mid_test, logs.values())):
+            return [[spec] for spec in batch]  # only a process of its own shows which probe is to blame
+        done = [spec for spec in reached if self._record_probe(spec, logs[spec.id], process, Exit(0, ended.output))]
+        return [[spec for spec in batch if spec not in done]]
 
-        again = []
-        for spec in specs:
-            selected = self._count_selected(spec, logs[spec.id])
-            if spec in started:
-                death = self._death(logs[spec.id], ended, watchdog) if spec in unfinished else None
-                if not self._finish(spec, logs[spec.id], folder, death):
-                    again.append(spec)
-            elif selected and (unfinished or any(count(log, "restart") for log in logs.values())):
-                again.append(spec)
-            elif selected and self._options.pytest_arguments:  # such as -x
-                self.partial = True
-            elif selected:
-                self._give_up(spec, f"pytest stopped before this probe: {self._last_error(ended)}")
-        return [again]
+    def _is_unwanted(self, log: Sequence[Event]) -> bool:
+        """Whether the user's own arguments for pytest left the probe out."""
+        is_empty = of_kind(log, "collected") and not evidence.collected(log, "selected") and not of_kind(log, "failure")
+        return bool(self.partial and is_empty)
 
-    def _count_selected(self, spec: ProbeSpec, log: list[Event]) -> float:
-        figures = next((event.figures for event in log if event.event == "collected"), {"found": 1, "selected": 1})
-        if not figures["found"] and not count(log, "failure"):
-            raise BadInput(f"the probe {spec.id} has no tests: pytest found none in {spec.test}")
-        self.partial |= figures["selected"] != figures["found"]
-        return figures["selected"] or 0
-
-    def _finish(self, spec: ProbeSpec, log: list[Event], folder: Path, death: tuple[Event, Exit] | None) -> bool:
-        """Record the probe's result. False if the step that it meant to reuse is gone."""
-        events = settled(
-            [*log, *([death[0]] if death else [])], [folder / str(spec.id) / "files", folder, *self._private]
+    def _record_probe(self, spec: ProbeSpec, log: list[Event], process: Invocation, ended: Exit) -> bool:
+        """False if it has to run again, since a step that it meant to reuse is gone."""
+        if self._is_unwanted(log) and not ended.signal:
+            return True
+        shortfall = evidence.shortfall(log, ended)
+        _refuse_misuse(spec, log, has_ended_well=shortfall is None)
+        if shortfall and spec.builtin and shortfall.status == "error" and not self.partial:
+            shortfall = replace(shortfall, status="unknown")  # pytest itself failed, on tests that are ours
+        inputs = self._inputs(spec, process)
+        events = self._settled(spec, [*log, *([shortfall] if shortfall else [])], process)
+        replayed = steps.replay(events, self._cell, inputs.read, save=not inputs.edited)
+        if replayed is None:
+            self._attempts[spec.id] += 1
+            if self._attempts[spec.id] < _ATTEMPTS:
+                return False
+            replayed = steps.Replayed([failure("unknown", "Its step could not be measured or read from the cache.")])
+        result = add_up(spec, replayed.events)
+        read = tuple(sorted({*inputs.read, *(name for step in replayed.reused for name in step.inputs)}))
+        self._results[spec.id] = replace(
+            result,
+            notes=(*result.notes, *self._notes(spec, inputs)),
+            facts=result.facts | model_fact(spec),
+            signal=ended.signal if result.status == "crash" else None,
+            output=_tail(ended.output) if shortfall or (spec.is_own and result.status == "error") else "",
+            inputs=read,
+            source="" if inputs.edited else source_hash(spec.source, read, result.readers, self._cell.root),
+            step=next(iter(replayed.keys), ""),
+            later_steps=tuple(replayed.keys[1:]),
+            reused_from=replayed.reused[0].cell if replayed.reused else None,
         )
-        at = next((n for n, event in enumerate(events) if event.event in ("once", "reuse")), None)
-        step = None
-        if at is not None and events[at].event == "once":
-            steps.save_step(events[at].name, steps.Step(self._cell.name, events[at + 1 :]))
-        elif at is not None:
-            if (step := steps.load_step(events[at].name)) is None:
-                self._attempts[spec.id] = self._attempts.get(spec.id, 0) + 1
-                if self._attempts[spec.id] < _ATTEMPTS:
-                    return False
-                self._give_up(spec, "Its converted model could not be measured or read from the cache.")
-                return True
-            events = [*events[: at + 1], *step.events, *(event for event in events[at:] if event.event == "failure")]
-        result = replace(
-            add_up(spec, events),
-            step=events[at].name if at is not None else "",
-            reused_from=step.cell if step else None,
-            duration=round(sum(event.figures.get("seconds") or 0 for event in log if event.event == "end"), 2),
-        )
-        if death:
-            killed_by = _signal_name(death[1].returncode) if result.status == "crash" else None
-            result = replace(result, signal=killed_by, output=self._tail(death[1]))
-        if spec.model and not Path(spec.model).is_absolute():
-            result = replace(result, facts=result.facts | {"model": f"{spec.model}@{model_folder(spec.model).name}"})
-        self._results[spec.id] = result
         return True
 
-    def _give_up(self, spec: ProbeSpec, reason: str) -> None:
-        self._results[spec.id] = add_up(spec, [Event(event="failure", stage="import", status="unknown", error=reason)])
+    def _settled(self, spec: ProbeSpec, events: Sequence[Event], process: Invocation) -> list[Event]:
+        disk_full = is_disk_full(process.folder)
+        events = [excused(event, self._cell.memory_gb, disk_full=disk_full) for event in events]
+        return scrubbed(events, [process.folder_of(spec.id) / "files", process.folder, *self._private])
 
-    def _death(self, log: list[Event], ended: Exit, watchdog: Watchdog) -> tuple[Event, Exit]:
-        has_begun = bool(count(log, "begin"))
-        stage: Stage = log[-1].stage if has_begun else "import"
-        status: Status = "crash"
-        if shutil.disk_usage(self._work).free < _MIN_FREE_BYTES or "No space left on device" in ended.output:
-            status, error = "unknown", "The disk is full."
-        elif watchdog.verdict:
-            status, error = watchdog.verdict
-        elif ended.returncode in _ASKED_TO_STOP:
-            status, error = "unknown", f"The probe was stopped from outside ({_signal_name(ended.returncode)})."
-        elif ended.returncode < 0:
-            error = f"{_signal_name(ended.returncode)}: {self._last_error(ended)}".rstrip(": ")
-        elif has_begun:
-            error = f"The process ended in mid-probe, with status {ended.returncode}. {self._last_error(ended)}"
-        else:
-            status = "error" if "while loading conftest" in ended.output else "unknown"
-            error = f"pytest did not start: {self._last_error(ended)}"
-        return Event(event="failure", stage=stage, status=status, error=error), ended
+    def _inputs(self, spec: ProbeSpec, process: Invocation) -> Inputs:
+        if not spec.is_own or self._cell.root is None:
+            return Inputs()
+        ours = [*self._folders, cache_folder("bytecode"), cache_folder("steps")]
+        return read_inputs(process.reads, self._cell.root, ours, process.began)
 
-    def _tail(self, ended: Exit) -> str:
-        lines = scrub(ended.output, self._private).splitlines()[-_TAIL_LINES:]
-        return "\n".join(shorten(line, 300) for line in lines)
-
-    def _last_error(self, ended: Exit) -> str:
-        lines = [line for line in scrub(ended.output, self._private).splitlines() if "error" in line.lower()]
-        return shorten(re.sub(r"^.*?(?=\berror: )|^E +", "", lines[-1], count=1), 300) if lines else ""
-
-    def _write_job(self, specs: Sequence[ProbeSpec], folder: Path) -> Path:
-        tasks = [
-            {
-                "id": str(spec.id),
-                "test": self._test(spec),
-                "folder": str(folder / str(spec.id)),
-                "model": str(model_folder(spec.model)) if spec.model else None,
-                "options": spec.options,
-                "salt": steps.salt(self._cell.request, spec),
-            }
-            for spec in specs
-        ]
-        job = folder / "job.json"
-        reuse = str(cache_folder("steps")) if self._options.reuse else None
-        job.write_text(json.dumps({"tasks": tasks, "reuse": reuse}), encoding="utf-8")
-        return job
-
-    def _test(self, spec: ProbeSpec) -> str:
-        return str(self._launcher.cell_side / spec.test) if spec.builtin else spec.test
-
-    def _arguments(self, specs: Sequence[ProbeSpec], folder: Path) -> list[str]:
-        # An empty configuration: the project's own `addopts` may need plugins that no cell has.
-        (folder / "pytest.ini").write_text("[pytest]\n", encoding="utf-8")
-        only_builtin = all(spec.builtin for spec in specs)
-        root = self._launcher.cell_side if only_builtin else self._cell.root
-        extra = self._options.pytest_arguments
-        return [
-            *(
-                "-c",
-                str(folder / "pytest.ini"),
-                f"--rootdir={root}",
-                f"--confcutdir={root}",
-                f"--basetemp={folder}/tmp",
-            ),
-            *("-p", "crosspin.cell.plugin", "-p", "no:cacheprovider", "-p", "no:faulthandler"),
-            *(("-p", "xdist.plugin") if extra and only_builtin else ()),
-            # That plugin only warns, and collects garbage several times at exit. A project's tests may rely on it.
-            *(("-p", "no:unraisableexception") if only_builtin else ()),
-            # Uncaptured, a library's last words before a segfault still reach the host.
-            *("--capture=no", "--continue-on-collection-errors", "--disable-warnings", "-q"),
-            "--tb=short" if extra or self._options.verbose else "--tb=no",
-            *dict.fromkeys(self._test(spec).partition("::")[0] for spec in specs),
-            *extra,
-        ]
+    def _notes(self, spec: ProbeSpec, inputs: Inputs) -> list[str]:
+        notes = []
+        if left_out := self._left_out.get(spec.id):
+            notes.append(f"Left out of `addopts`, as the cell has no plugin for it: {' '.join(left_out)}")
+        if inputs.written:
+            names = shorten(", ".join(inputs.written), 200)
+            notes.append(f"It wrote into the project's folder, where other cells can see it: {names}")
+        return notes
 
 
-def _signal_name(returncode: int) -> str | None:
-    return next((each.name for each in signal.Signals if each == -returncode), None)
+def model_fact(spec: ProbeSpec) -> dict[str, str | bool | float]:
+    """The revision of a model from the hub."""
+    if not spec.model or Path(spec.model).is_absolute():
+        return {}
+    return {"model": f"{spec.model}@{model_folder(spec.model).name}"}
+
+
+def _batches(specs: Sequence[ProbeSpec]) -> list[Batch]:
+    """A project's own probe gets a process to itself. Built-in ones share one with those of the same workaround."""
+    batches: dict[object, Batch] = {}
+    for spec in specs:
+        batches.setdefault(spec.id if spec.is_own else spec.id.workaround, []).append(spec)
+    return list(batches.values())
+
+
+def _refuse_misuse(spec: ProbeSpec, log: Sequence[Event], *, has_ended_well: bool) -> None:
+    for event in of_kind(log, "misuse"):
+        raise BadInput(f"the probe {spec.id}: {event.error}")
+    has_tests = of_kind(log, "test", "failure") or evidence.collected(log, "deselected")
+    if has_ended_well and not has_tests:
+        raise BadInput(f"the probe {spec.id} has no tests: pytest found none in {spec.test}")
+
+
+def _tail(output: str) -> str:
+    return "\n".join(shorten(line, 300) for line in output.splitlines()[-_TAIL_LINES:])

@@ -1,16 +1,16 @@
-"""The cache of costly steps: the events that followed `probe.once`, under the step's content key."""
+"""The cache of costly steps: the events that a `probe.once` logged, under the step's content key."""
 
-import functools
 import hashlib
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
 
-from crosspin.cells.model import ProbeSpec
-from crosspin.cells.sources import module_hash
-from crosspin.locking.model import Request
-from crosspin.running.events import Event
+from crosspin.cells.model import Cell, ProbeSpec
+from crosspin.cells.sources import source_hash
+from crosspin.results.model import ProbeResult
+from crosspin.running.events import Event, of_kind
 from crosspin.utils.cache import cache_folder
 from crosspin.utils.files import digest, write_atomically
 
@@ -18,19 +18,50 @@ from crosspin.utils.files import digest, write_atomically
 class Step(msgspec.Struct, frozen=True):
     cell: str
     events: Sequence[Event]
+    inputs: tuple[str, ...] = ()
+    source: str = ""  # the hash of those inputs and of the scanner's readers, when the step was measured
 
 
-def salt(request: Request, spec: ProbeSpec) -> str:
+@dataclass
+class Replayed:
+    """A probe's events, with those of each reused step in their place."""
+
+    events: list[Event] = field(default_factory=list)
+    keys: list[str] = field(default_factory=list)
+    reused: list[Step] = field(default_factory=list)
+
+
+def salt(cell: Cell, spec: ProbeSpec, model: str | None) -> str:
     """The host's part of a key. The cell adds the content, and the versions of all that the step can load."""
-    return digest([request.platform, request.python, spec.source, _machinery()])
+    # A built-in workaround shows in the content. A project's own may patch the converter itself.
+    id = str(spec.id) if spec.is_own else ""
+    return digest([cell.request.platform, cell.request.python, spec.source, id, model])
 
 
-@functools.cache
-def _machinery() -> list[str]:
-    """A stored step holds the scanner's findings and the plugin's events, so it depends on both."""
-    package = Path(__file__).parent.parent
-    files = [*sorted((package / "scan").rglob("*.py")), package / "running" / "events.py"]
-    return [module_hash("plugin.py"), *(hashlib.sha256(file.read_bytes()).hexdigest() for file in files)]
+def replay(events: Sequence[Event], cell: Cell, inputs: tuple[str, ...], *, save: bool) -> Replayed | None:
+    """Stores each step that ran to its end. None if a step that the probe meant to reuse is gone, or out of date."""
+    replayed, starts = Replayed(), {}
+    for event in events:
+        replayed.events.append(event)
+        if event.event == "once":
+            replayed.keys.append(event.name)
+            starts[event.name] = len(replayed.events)
+        elif event.event == "once-done" and save:
+            own = replayed.events[starts[event.name] : -1]
+            save_step(event.name, Step(cell.name, own, inputs, _source(own, inputs, cell)))
+        elif event.event == "reuse":
+            step = load_step(event.name)
+            if step is None or step.source != _source(step.events, step.inputs, cell):
+                drop_step(event.name)
+                return None
+            replayed.keys.append(event.name)
+            replayed.reused.append(step)
+            replayed.events += [each for each in step.events if each.event not in ("once", "once-done", "reuse")]
+    return replayed
+
+
+def _source(events: Sequence[Event], inputs: tuple[str, ...], cell: Cell) -> str:
+    return source_hash("", inputs, {event.name for event in of_kind(events, "scanned")}, cell.root)
 
 
 def save_step(key: str, step: Step) -> None:
@@ -40,19 +71,21 @@ def save_step(key: str, step: Step) -> None:
 
 
 def load_step(key: str) -> Step | None:
-    """A damaged entry is dropped, so that the step is measured again."""
+    """None for a damaged entry too."""
     try:
         checksum, _, content = _path(key).read_bytes().partition(b"\n")
     except FileNotFoundError:
         return None
-    if checksum != _checksum(key, content):
-        drop_step(key)
-        return None
-    return msgspec.json.decode(content, type=Step)
+    return msgspec.json.decode(content, type=Step) if checksum == _checksum(key, content) else None
 
 
 def drop_step(key: str) -> None:
     _path(key).unlink(missing_ok=True)
+
+
+def drop_steps(result: ProbeResult) -> None:
+    for key in (result.step, *result.later_steps):
+        drop_step(key)
 
 
 def _checksum(key: str, content: bytes) -> bytes:

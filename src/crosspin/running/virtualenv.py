@@ -6,11 +6,14 @@ import subprocess
 import sys
 import sysconfig
 from pathlib import Path
+from typing import NamedTuple
 
 from crosspin.cells.model import Cell
 from crosspin.errors import Unavailable
 from crosspin.locking.model import Lock
 from crosspin.locking.uv import Uv, UvFailed, target_options
+from crosspin.running.installed_files import changed_since, make_private, shared_packages
+from crosspin.utils.files import write_atomically
 
 
 def interpreter(python: str) -> str:
@@ -24,10 +27,18 @@ def interpreter(python: str) -> str:
     return python
 
 
+class _Synced(NamedTuple):
+    lines: list[str]
+    python: str
+    time_ns: int
+
+
 class Virtualenv:
     def __init__(self, folder: Path, uv: Uv) -> None:
         self.folder, self._uv = folder, uv
         self.python = folder / "bin" / "python"
+        self._record = folder / ".crosspin-lock"
+        self._synced: _Synced | None = None
 
     def site_packages(self, python: str) -> Path:
         return self.folder / "lib" / f"python{python}" / "site-packages"
@@ -36,28 +47,33 @@ class Virtualenv:
         return self.python.exists() and self.site_packages(python).is_dir()
 
     def create(self, python: str) -> None:
-        self.remove()
+        """The folder itself stays, since tox keeps its logs there."""
+        for name in ("bin", "lib", "share", "include"):
+            shutil.rmtree(self.folder / name, ignore_errors=True)
+        self._record.unlink(missing_ok=True)
         try:
-            self._uv("venv", "--no-project", f"--python={interpreter(python)}", str(self.folder))
+            self._uv("venv", "--no-project", "--allow-existing", f"--python={interpreter(python)}", str(self.folder))
         except UvFailed as error:
             raise Unavailable(f"No environment with Python {python} could be made. {error}") from None
 
-    def remove(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
+    @property
+    def is_verified(self) -> bool:
+        """Whether it holds just what was last installed. After a kill or an edit, it has to be made again."""
+        return self._record.exists()
 
     def sync(self, cell: Cell, lock: Lock, *, keep_downloads: bool = True) -> None:
-        """Install what differs from the lock, checking hashes, and remove all else."""
+        """Install what differs from the lock, checking hashes, and remove all else. Call `verify` after using it."""
         lines = {
             package: " ".join([f"{package}=={version}", *(f"--hash=sha256:{each}" for each in lock.hashes[package])])
             for package, version in lock.versions.items()
         }
-        record = self.folder / "crosspin-lock.txt"
         options = [f"--python={self.python}", "--require-hashes", *target_options(cell.request)]
         # uv checks hashes only while it installs, so what is there must have come from these very lines.
-        installed = record.read_text(encoding="utf-8", errors="replace").splitlines() if record.exists() else []
-        record.unlink(missing_ok=True)  # until the end: an interrupted installation may leave half a package
-        if unchecked := [package for package, line in lines.items() if line not in installed]:
-            self._uv("pip", "uninstall", f"--python={self.python}", *unchecked)  # --reinstall would download them again
+        installed = self._record.read_text(encoding="utf-8", errors="replace").splitlines() if self.is_verified else []
+        self._record.unlink(missing_ok=True)
+        unchecked = [package for package, line in lines.items() if line not in installed]
+        if installed and unchecked:  # --reinstall would download them again
+            self._uv("pip", "uninstall", f"--python={self.python}", *unchecked)
         install = functools.partial(
             self._uv,
             "pip",
@@ -75,4 +91,25 @@ class Virtualenv:
             install()
         if cell.own_wheel:
             self._uv("pip", "install", "--no-deps", "--no-cache", f"--python={self.python}", str(cell.own_wheel.path))
-        record.write_text("\n".join(lines.values()), encoding="utf-8")
+        if cell.own_wheel or any(spec.is_own for spec in cell.probes):
+            make_private(self.folder)
+        self._synced = _Synced(list(lines.values()), cell.request.python, self._file_system_time())
+
+    def verify(self) -> None:
+        """Call this when done with the environment, so that the next `sync` can build on it."""
+        assert self._synced
+        if self.is_intact():
+            write_atomically(self._record, "\n".join(self._synced.lines).encode())
+
+    def is_intact(self) -> bool:
+        """Whether nothing has changed since `sync`. A package that changed in uv's cache too is dropped from that."""
+        assert self._synced
+        changed = changed_since(self.folder, self._synced.time_ns)
+        if damaged := shared_packages(changed, self.site_packages(self._synced.python)):
+            self._uv("cache", "clean", "--force", *damaged)
+        return not changed
+
+    def _file_system_time(self) -> int:
+        clock = self.folder / ".crosspin-clock"
+        clock.touch()
+        return clock.stat().st_ctime_ns

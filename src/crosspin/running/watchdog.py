@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from crosspin.results.model import Status
-from crosspin.running.events import count, read_events
+from crosspin.running.events import of_kind, read_events
+from crosspin.running.evidence import is_in_mid_test
 
 
 class Watchdog:
@@ -32,10 +33,8 @@ class Watchdog:
 
     def _look(self, now: float) -> None:
         logs = {folder: read_events(folder) for folder in self._timeouts}
-        progress = {
-            folder: count(log, "begin") + count(log, "end") for folder, log in logs.items() if count(log, "begin")
-        }
+        progress = {folder: len(of_kind(log, "begin", "end")) for folder, log in logs.items() if of_kind(log, "begin")}
         if progress != self._progress:
-            running = [folder for folder, log in logs.items() if count(log, "begin") > count(log, "end")]
+            running = [folder for folder, log in logs.items() if is_in_mid_test(log)]
             self._progress, self._since = progress, now
             self._limit = max(self._timeouts[folder] for folder in running or self._timeouts)

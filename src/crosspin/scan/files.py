@@ -24,16 +24,20 @@ def checked_size(path: Path) -> int:
 
 
 def inside(folder: Path, relative: str) -> Path:
-    """The file that a model names, provided that the name stays in the folder.
+    """The file that a model names, provided that neither `..` nor a link takes it out of the folder.
 
-    The file may be a link to anywhere, as in the hub's cache: links are the user's, and names are the model's.
+    In the hub's cache every file is a link into `blobs`, so those are followed.
     """
     if "\0" in relative or len(relative) > MAX_PATH:
         raise BadInput(f"damaged: {relative[:80]!r} is not a path")
     base = real_path(folder)
     path = Path(os.path.normpath(base / relative))  # drops `..` first, so that it cannot climb from a link's target
-    if not path.is_relative_to(base):
-        raise BadInput(f"the path {relative!r} leads outside the model's folder")
+    target = real_path(path)
+    if not path.is_relative_to(base) or not (target.is_relative_to(base) or "blobs" in target.parts[-3:-1]):
+        raise BadInput(
+            f"the path {relative!r} leads outside the model's folder. "
+            "If it is a link that you trust, scan a copy made with `cp -RL`"
+        )
     return path
 
 

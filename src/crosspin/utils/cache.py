@@ -12,7 +12,7 @@ from typing import NamedTuple
 import platformdirs
 from filelock import FileLock, Timeout
 
-PARTS = ("steps", "bytecode", "wheels", "work")
+PARTS = ("steps", "bytecode", "wheels", "hashes", "work")
 
 
 def cache_folder(part: str) -> Path:

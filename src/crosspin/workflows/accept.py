@@ -13,15 +13,23 @@ from crosspin.workflows.workspace import open_workspace
 class Accepted:
     accepted: list[str]
     unknown: list[str]  # left out, as unknown or flaky
+    stale: list[str]  # left out too
+    dropped: list[str]  # removed from the baseline, as their matrices no longer have them
 
 
 def accept(
     root: Path, cells: Sequence[str], matrices: Sequence[str], platform: str | None, progress: Progress
 ) -> Accepted:
     workspace = open_workspace(root, platform, progress)
-    latest = workspace.latest_results(matrices, cells)
-    if not latest:
+    stored = workspace.latest_results(matrices, cells)
+    latest = list(workspace.staleness.mark(stored))
+    real = [result for result in latest if result.is_settled and not result.stale]
+    dropped = workspace.accept(real, matrices)
+    if not stored and not dropped:
         raise BadInput("there is no latest result to accept; run some cells first")
-    real = [result for result in latest if result.is_settled]
-    workspace.store.accept(real)
-    return Accepted([result.name for result in real], [result.name for result in latest if not result.is_settled])
+    return Accepted(
+        accepted=[result.name for result in real],
+        unknown=[result.name for result in latest if not result.is_settled],
+        stale=[result.name for result in latest if result.is_settled and result.stale],
+        dropped=dropped,
+    )

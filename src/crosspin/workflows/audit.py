@@ -12,10 +12,10 @@ from crosspin.errors import BadInput, ExitStatus
 from crosspin.results.compare import probe_outcome
 from crosspin.results.model import CellResult, ProbeResult
 from crosspin.results.verdict import describe
+from crosspin.running.invocation import SessionOptions
 from crosspin.running.pool import LocalPool
 from crosspin.running.runner import RunOptions
-from crosspin.running.session import SessionOptions
-from crosspin.running.steps import drop_step
+from crosspin.running.steps import drop_steps
 from crosspin.utils.progress import Progress
 from crosspin.workflows.batch import run_cells
 from crosspin.workflows.workspace import Workspace, open_workspace
@@ -75,7 +75,7 @@ def audit_cells(workspace: Workspace, cells: Sequence[Cell], workers: int = 0) -
         if differing := _differing(stored[fresh.name], fresh):
             workspace.store.save(fresh)
         for old, new in differing:
-            drop_step(old.step)
+            drop_steps(old)
             found.mismatches.append(Mismatch(fresh.name, new.probe, _shown(old), _shown(new)))
     return found
 

@@ -38,6 +38,7 @@ class CheckReport:
     source: str  # whose results were asked, if any bear on the environment
     relevant: list[str]  # the packages that matter
     kept: list[str]
+    stale: list[str]  # the project's cells with these packages whose results were left out
     exit_status: ExitStatus
 
 
@@ -54,12 +55,13 @@ def check(root: Path, text: str, *, probes: Sequence[str], keep: Sequence[str], 
     else:
         relevant = [*needs_of_all(probes or libraries().default_probes), *libraries().companions]
     pins = pins_to_try(environment, relevant)
+    stale = [each.name for results in known for each in results.stale if all(map(environment.names, each.axes))]
     if run:
         judgement = _measure(root, pins, probes)
     elif evidence:
         judgement = judge_environment(evidence, environment, environment.platform or this_platform())
     else:
-        judgement = no_basis("No table has these packages and probes.")
+        judgement = no_basis("No current result has these packages and probes.")
     suggestions = suggest(evidence, environment, keep) if evidence and judgement.exit_status else []
     return CheckReport(
         versions=environment.versions,
@@ -77,6 +79,7 @@ def check(root: Path, text: str, *, probes: Sequence[str], keep: Sequence[str], 
         source=evidence.source if evidence else "",
         relevant=relevant,
         kept=keep,
+        stale=stale,
         exit_status=judgement.exit_status,
     )
 

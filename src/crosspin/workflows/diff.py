@@ -16,13 +16,19 @@ class Diff:
     compared: int
     borrowed_baselines: list[str]  # the platforms that stood in, where this one has no accepted result
     changes: list[Change]
+    stale: list[str]  # not compared
     exit_status: ExitStatus
 
 
 def diff(root: Path, cells: Sequence[str], matrices: Sequence[str], platform: str | None, progress: Progress) -> Diff:
     workspace = open_workspace(root, platform, progress)
     platform = workspace.store.platform
-    pairs = [(workspace.baseline(result), result) for result in workspace.latest_results(matrices, cells)]
+    latest = list(workspace.staleness.mark(workspace.latest_results(matrices, cells)))
+    stale = [result.name for result in latest if result.stale and not result.has_unknown]
+    pairs = [(workspace.baseline(result), result) for result in latest if not result.stale or result.has_unknown]
     changes = [change for pair in pairs if (change := compare(*pair))]
     borrowed = {accepted.platform for accepted, _ in pairs if accepted} - {platform}
-    return Diff(platform, len(pairs), sorted(borrowed), changes, exit_status(pairs))
+    status = exit_status(pairs)
+    if stale and status == ExitStatus.OK:
+        status = ExitStatus.UNKNOWN
+    return Diff(platform, len(pairs), sorted(borrowed), changes, stale, status)

@@ -20,6 +20,9 @@ def list_cells(root: Path, matrices: Sequence[str], platform: str | None) -> lis
     workspace = open_workspace(root, platform)
     rows = []
     for matrix in workspace.matrices.select(matrices):
-        expansion, accepted = workspace.matrices.expansion(matrix), workspace.store.accepted(matrix.name)
+        expansion = workspace.matrices.expansion(matrix)
+        accepted = {
+            each.name: each for each in workspace.staleness.mark(workspace.store.accepted(matrix.name).values())
+        }
         rows += [Listed(name, matrix.name, expansion.versions(name), accepted.get(name)) for name in expansion.names()]
     return rows

@@ -46,9 +46,11 @@ def relock(workspace: Workspace, matrix: Matrix, *, everything: bool = False) ->
     cutoff, old = matrix.file.cutoff, locks.read(matrix.name)
     packages = [axis.package for axis in matrix.file.axes if axis.package != PYTHON]
     new = LockFile(cutoff, {package: index.releases(package, cutoff) for package in packages})
-    latest = [result.name for result in store.all_latest() if result.matrix == matrix.name]
+    latest = [result for result in store.all_latest() if result.matrix == matrix.name]
     expansion = Expansion(matrix, new.releases.__getitem__)
-    cells = workspace.matrices.cells_with(expansion, [*store.accepted(matrix.name), *latest])
+    cells = workspace.matrices.cells_with(
+        expansion, workspace.kept_names([*store.accepted(matrix.name).values(), *latest])
+    )
 
     resolutions = {} if everything else _unaffected(cells, old, cutoff, index)
     affected = [cell for cell in cells if cell.name not in resolutions]

@@ -26,4 +26,4 @@ def report(root: Path, out: Path | None, progress: Progress) -> list[Path]:
 
 
 def tables_of(workspace: Workspace) -> list[Table]:
-    return read_tables(workspace.matrices, workspace.store, workspace.project.reports)
+    return read_tables(workspace.matrices, workspace.staleness, workspace.store, workspace.project.reports)

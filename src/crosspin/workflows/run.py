@@ -12,9 +12,9 @@ from crosspin.probes.ids import parse_probe_id
 from crosspin.results.bundle import Origin
 from crosspin.results.compare import exit_status, narrowed_to
 from crosspin.results.model import CellResult
+from crosspin.running.invocation import SessionOptions
 from crosspin.running.pool import Pool
 from crosspin.running.runner import RunOptions
-from crosspin.running.session import SessionOptions
 from crosspin.utils.progress import Progress
 from crosspin.utils.requirements import checked_requirements
 from crosspin.workflows.batch import Journal, run_cells

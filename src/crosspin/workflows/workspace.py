@@ -1,15 +1,17 @@
 """An opened project: its matrices and its results on one platform."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from crosspin.cells import probes
 from crosspin.cells.build import CellSettings
 from crosspin.cells.matrices import Matrices
 from crosspin.cells.model import Cell
 from crosspin.cells.pinned import pinned_cell
-from crosspin.cells.staleness import is_current
+from crosspin.cells.staleness import Staleness
 from crosspin.errors import BadInput
 from crosspin.locking.index import Index
 from crosspin.locking.resolver import resolve
@@ -21,6 +23,7 @@ from crosspin.project import Project, find_project, require_project
 from crosspin.results.baseline import Baselines
 from crosspin.results.model import CellResult
 from crosspin.results.store import Store
+from crosspin.running.session import model_fact
 from crosspin.utils.platforms import current_platform
 from crosspin.utils.progress import Progress, silent
 
@@ -31,6 +34,7 @@ class Workspace:
     matrices: Matrices
     store: Store
     baselines: Baselines
+    staleness: Staleness
     progress: Progress
 
     def baseline(self, cell: Cell | CellResult) -> CellResult | None:
@@ -41,8 +45,30 @@ class Workspace:
         return [
             cell
             for matrix in self.matrices.select(matrices)
-            for cell in self.matrices.cells_with(self.matrices.expansion(matrix), self.store.accepted(matrix.name))
+            for cell in self.matrices.cells_with(
+                self.matrices.expansion(matrix), self.kept_names(self.store.accepted(matrix.name).values())
+            )
         ]
+
+    def kept_names(self, results: Iterable[CellResult]) -> list[str]:
+        return [result.name for result in results if self.staleness.has_cell(result)]
+
+    def accept(self, results: Sequence[CellResult], matrices: Sequence[str]) -> list[str]:
+        """Also drops the cells that these matrices no longer have, and returns their names."""
+        accepted = [
+            each for matrix in self.matrices.select(matrices) for each in self.store.accepted(matrix.name).values()
+        ]
+        dropped = [result for result in accepted if not self.staleness.has_cell(result)]
+        self.store.accept([self.with_forced_runs(result) for result in results], dropped)
+        return [result.name for result in dropped]
+
+    def with_forced_runs(self, result: CellResult) -> CellResult:
+        """A run of the whole matrix forces nothing, which does not undo what forcing showed."""
+        old = self.store.accepted(result.matrix).get(result.name)
+        if result.forced_runs or not (old and old.forced_runs and old.lock == result.lock):
+            return result
+        is_current = all(not each.stale for each in self.staleness.mark([old]))
+        return replace(result, forced_runs=old.forced_runs) if is_current else result
 
     def latest_results(self, matrices: Sequence[str], cells: Sequence[str]) -> list[CellResult]:
         wanted = {matrix.name for matrix in self.matrices.select(matrices)}
@@ -56,7 +82,14 @@ class Workspace:
     def spares_a_run(self, cell: Cell, result: CellResult | None) -> bool:
         if result is None or not result.is_settled:
             return False
-        return is_current(result, cell, self.matrices.stored_lock(cell) or resolve(cell.request, self.matrices.index))
+        lock = self.matrices.stored_lock(cell) or resolve(cell.request, self.matrices.index)
+        if not self.staleness.is_current(result, cell, lock):
+            return False
+        # Only the hub knows whether a model has a new revision, so commands that work offline do not ask this.
+        return all(
+            model_fact(spec).items() <= ran.facts.items()
+            for spec, ran in zip(cell.probes, result.results, strict=False)
+        )
 
     def current_result(self, cell: Cell) -> CellResult | None:
         """The latest result, or else the accepted one, if it still holds."""
@@ -72,7 +105,7 @@ def open_workspace(root: Path, platform: str | None = None, progress: Progress =
     project, platform = require_project(root), platform or current_platform()
     matrices = Matrices(project.matrix_files, project.locks, platform, Index(project.root))
     store = Store(project.reports, platform, progress)
-    return Workspace(project, matrices, store, Baselines(store, project.reports), progress)
+    return Workspace(project, matrices, store, Baselines(store, project.reports), Staleness(matrices), progress)
 
 
 def cell_from_pins(root: Path, pins: Sequence[str], probe_ids: Sequence[str], index: Index) -> Cell:

@@ -224,10 +224,12 @@ def test_damage(package, file, change, message):
         scan_file(package)
 
 
-@pytest.mark.parametrize("route", ["relative", "absolute", "manifest"])
+@pytest.mark.parametrize("route", ["relative", "absolute", "link", "manifest"])
 def test_paths_stay_in_the_package(package, tmp_path, route):
     outside = (package / WEIGHTS).rename(tmp_path / "weight.bin")
-    if route == "manifest":
+    if route == "link":
+        (package / WEIGHTS).symlink_to(outside)
+    elif route == "manifest":
         manifest = json.loads((package / "Manifest.json").read_text())
         manifest["itemInfoEntries"][manifest["rootModelIdentifier"]]["path"] = "../../weight.bin"
         (package / "Manifest.json").write_text(json.dumps(manifest))

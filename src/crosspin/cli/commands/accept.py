@@ -18,9 +18,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> ExitStatus:
     done = accept(Path.cwd(), args.cells, args.matrix, args.platform, log)
     if args.json:
-        print_fields(done, "accepted", "unknown")
+        print_fields(done, "accepted", "unknown", "stale", "dropped")
     else:
         say(f"Accepted {count(len(done.accepted), 'result')}. `crosspin report` rewrites the tables.")
         if done.unknown:
             say(f"Left out, as unknown or flaky: {', '.join(done.unknown)}")
-    return ExitStatus.UNKNOWN if done.unknown else ExitStatus.OK
+        if done.stale:
+            say(f"Left out, as stale; run them again: {', '.join(done.stale)}")
+        if done.dropped:
+            say(f"Dropped, as no matrix has them now: {', '.join(done.dropped)}")
+    return ExitStatus.UNKNOWN if done.unknown or done.stale else ExitStatus.OK

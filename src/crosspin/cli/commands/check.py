@@ -11,6 +11,7 @@ from crosspin.cli import options
 from crosspin.cli.terminal import print_fields, say, workaround_lines
 from crosspin.errors import BadInput, ExitStatus
 from crosspin.results.verdict import deciding_result
+from crosspin.utils.text import count
 from crosspin.workflows.check import CheckReport, check
 
 _VERDICT_KEYS = ("versions", "status", "basis", "reason", "cell", "probes", "untested", "assumed")
@@ -32,7 +33,7 @@ def execute(args: argparse.Namespace) -> ExitStatus:
     text = read_pasted(args.file) if args.file else list_installed(args.python)
     report = check(Path.cwd(), text, probes=args.probe, keep=args.keep, run=args.run)
     if args.json:
-        print_fields(report, *_VERDICT_KEYS, "suggestion", "alternatives", "command")
+        print_fields(report, *_VERDICT_KEYS, "suggestion", "alternatives", "command", "stale")
     else:
         say("\n".join([*_verdict_lines(report), *_way_out_lines(report)]))
     return report.exit_status
@@ -49,6 +50,8 @@ def _verdict_lines(report: CheckReport) -> Iterator[str]:
     if cell and report.source and cell.matrix:
         probes = f", by {', '.join(report.probes)}" if cell.ran else ""
         yield f"  Basis: {cell.name} in {report.source}, run on {cell.date[:10]}{probes}."
+    if report.stale:
+        yield f"  Left out: {count(len(report.stale), 'stale result')} of this project. `crosspin run` measures anew."
     if report.untested:
         yield f"  Not tested: {'; '.join(report.untested)}."
     if report.assumed:

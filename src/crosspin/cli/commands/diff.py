@@ -19,10 +19,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> ExitStatus:
     found = diff(Path.cwd(), args.cells, args.matrix, args.platform, log)
     if args.json:
-        print_fields(found, "compared", "borrowed_baselines", "changes")
+        print_fields(found, "compared", "borrowed_baselines", "changes", "stale")
         return found.exit_status
     for change in found.changes:
         say("\n".join(change_lines(change)))
+    if found.stale:
+        say(f"Not compared, as stale; run them again: {', '.join(found.stale)}")
     for platform in found.borrowed_baselines:
         say(f"Cells with no baseline on {found.platform} were compared with {platform}.")
     say(f"{count(len(found.changes), 'difference')} in {count(found.compared, 'latest result')}.")

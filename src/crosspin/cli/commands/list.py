@@ -25,7 +25,8 @@ def execute(args: argparse.Namespace) -> ExitStatus:
 
 def _row(cell: Listed) -> dict[str, object]:
     status = cell.result.status if cell.result else None
-    return {"name": cell.name, "matrix": cell.matrix, "versions": cell.versions, "status": status}
+    stale = bool(cell.result and cell.result.stale)
+    return {"name": cell.name, "matrix": cell.matrix, "versions": cell.versions, "status": status, "stale": stale}
 
 
 def _line(cell: Listed) -> str:

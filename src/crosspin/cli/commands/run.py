@@ -5,7 +5,7 @@ from crosspin.cli import options
 from crosspin.cli.terminal import print_fields, progress_bar, say
 from crosspin.errors import ExitStatus
 from crosspin.results import display
-from crosspin.running.session import SessionOptions
+from crosspin.running.invocation import SessionOptions
 from crosspin.workflows.machines import Machines
 from crosspin.workflows.run import RunReport, RunRequest, run
 

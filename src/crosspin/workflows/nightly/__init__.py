@@ -116,9 +116,9 @@ def _write(workspace: Workspace, night: Night, request: NightlyRequest) -> None:
     # After a mismatch, any of tonight's results may rest on the wrong entry.
     trusted = [] if night.audit.mismatches else [result for result in night.results if result.is_settled]
     if request.accept:
-        workspace.store.accept(trusted)
+        workspace.accept(trusted, request.matrices)
     else:
-        workspace.store.assume(trusted)
+        workspace.store.assume([workspace.with_forced_runs(result) for result in trusted])
     tables = tables_of(workspace)
     if request.accept:
         write_tables(tables, root)

@@ -1,0 +1,24 @@
+"""The log through which a probe reports to the host: one JSON object per line.
+
+Tests mock `open`, `Path` and `json`, so what is needed here is bound before any test runs.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Any
+
+_open, _write, _close = os.open, os.write, os.close
+_encode = json.JSONEncoder(default=float, ensure_ascii=False).encode
+
+
+def append(path: str, record: Any) -> None:
+    """The file is closed after each line, so that a crash loses nothing."""
+    line = f"{_encode(record)}\n".encode("utf-8", "replace")
+    file = _open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
+    try:
+        while line:
+            line = line[_write(file, line) :]
+    finally:
+        _close(file)

@@ -1,0 +1,99 @@
+"""Adds a probe's events up to its result."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from crosspin.cells.model import ProbeSpec
+from crosspin.results.model import Check, ProbeResult, Status, worst
+from crosspin.running.events import Event, failure, of_kind
+from crosspin.running.evidence import collected
+from crosspin.scan.finding import Finding
+
+MAX_FINDINGS = 20
+MAX_NAMED_TESTS = 200
+_NOTED_TESTS = 10
+_NOTED = {"skipped": "Skipped", "xfailed": "Failed as expected", "xpassed": "Passed though marked xfail"}
+
+
+def add_up(spec: ProbeSpec, events: Sequence[Event]) -> ProbeResult:
+    found = [event for event in events if event.finding]
+    failures = [event for event in of_kind(events, "check", "failure") if event.status not in ("pass", "untestable")]
+    if not failures and not found:
+        failures = list(_nothing_shown(spec, events))
+    status = _status({event.status for event in failures}, has_findings=bool(found))
+    cause = _cause(failures, status)
+    stage = (found[0] if status == "non-finite" and found else cause or events[-1]).stage
+    findings, outcomes = _distinct_findings(found), _test_outcomes(events)
+    notes = [*(event.name for event in of_kind(events, "note")), *_test_notes(events, cause)]
+    if len(findings) > MAX_FINDINGS:
+        notes.append(f"These are the first {MAX_FINDINGS} of {len(findings):,} findings.")
+    counts = Counter(outcomes.values()) + Counter(deselected=collected(events, "deselected"))
+    failed = tuple(name for name, outcome in outcomes.items() if outcome == "failed")
+    return ProbeResult(
+        probe=str(spec.id),
+        advisory=spec.advisory,
+        decides=spec.decides,
+        status=status,
+        stage=stage,
+        error=cause.error or f"{cause.name} is {cause.status}" if cause else None,
+        origin=cause.origin if cause else "",
+        checks=tuple(
+            Check(name=event.name, status=event.status, detail=event.error, basis=event.basis, figures=event.figures)
+            for event in of_kind(events, "check")
+        ),
+        findings=tuple(findings[:MAX_FINDINGS]),
+        notes=tuple(notes),
+        facts={event.name: event.value for event in of_kind(events, "fact")},
+        tests={} if spec.builtin else dict(counts),
+        failed_tests=() if spec.builtin else failed[:MAX_NAMED_TESTS],
+        readers=tuple(sorted({event.name for event in of_kind(events, "scanned")})),
+        duration=round(sum(event.figures.get("seconds") or 0 for event in of_kind(events, "end")), 2),
+    )
+
+
+def _nothing_shown(spec: ProbeSpec, events: Sequence[Event]) -> Iterator[Event]:
+    """Without a failure there is still no pass, unless a test ran to its end, with the workaround if there is one."""
+    tests = of_kind(events, "test")
+    if all(outcome == "skipped" for outcome in _test_outcomes(events).values()):
+        yield replace(tests[0], status="untestable") if tests else failure("untestable", "Every test was deselected.")
+    elif spec.id.workaround and not of_kind(events, "fixture"):
+        yield failure("untestable", "The workaround never applied: no test asks for the `probe` fixture.")
+
+
+def _status(failures: set[Status], *, has_findings: bool) -> Status:
+    if "unknown" in failures:
+        return "unknown"
+    status = worst([*failures, "pass"])
+    if (has_findings or "non-finite" in failures) and status not in ("crash", "timeout"):
+        return "non-finite"
+    return status
+
+
+def _cause(failures: Sequence[Event], status: Status) -> Event | None:
+    # The exception that a non-finite tensor causes is kept as the error.
+    wanted = ("error", status) if status == "non-finite" else (status,)
+    return next((event for each in wanted for event in failures if event.status == each), next(iter(failures), None))
+
+
+def _distinct_findings(events: Sequence[Event]) -> list[Finding]:
+    """A tensor that survives quantizing is in each saved model, and is reported for the first."""
+    findings: dict[Finding, Finding] = {}
+    for finding in filter(None, (event.finding for event in events)):
+        findings.setdefault(replace(finding, model="", consumers=()), finding)
+    return list(findings.values())
+
+
+def _test_outcomes(events: Sequence[Event]) -> dict[str, str]:
+    outcomes = {event.name: str(event.value) for event in of_kind(events, "test")}
+    return outcomes | {event.name: "failed" for event in of_kind(events, "failure") if event.name}
+
+
+def _test_notes(events: Sequence[Event], cause: Event | None) -> list[str]:
+    noted = [event for event in of_kind(events, "test") if event.value in _NOTED]
+    if cause and len(noted) == 1 and noted[0].error == cause.error:
+        return []
+    notes = list(dict.fromkeys(f"{_NOTED[str(each.value)]}: {each.name}: {each.error}".rstrip(": ") for each in noted))
+    more = [f"And {len(notes) - _NOTED_TESTS:,} more such tests."] if len(notes) > _NOTED_TESTS else []
+    return [*notes[:_NOTED_TESTS], *more]

@@ -1,0 +1,54 @@
+"""Tells the machine's trouble from a library's failure. The first is `unknown`: it says nothing of any version."""
+
+import re
+import shutil
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from crosspin.running.events import Event
+
+_MIN_FREE_BYTES = 2**20
+_DISK = re.compile(
+    r"No space left on device|Disk quota exceeded|Too many open files|Input/output error|disk is full"
+    r"|\d+ requested and \d+ written"  # NumPy, which drops the error's number
+    r"|PytorchStreamWriter failed writing|unexpected pos \d+ vs \d+"
+)
+_MEMORY = re.compile(
+    r"\bMemoryError\b|ArrayMemoryError|Cannot allocate memory|can't allocate memory|std::bad_alloc"
+    r"|can't start new thread|exit status 137\b"
+)
+_NETWORK = re.compile(
+    r"probes have no network|OfflineModeIsEnabled|LocalEntryNotFoundError|outgoing traffic has been disabled"
+    r"|couldn't connect to 'http|Could not resolve host|Temporary failure in name resolution"
+)
+_ASKED_FOR = re.compile(r"allocate (?P<number>\d+(?:\.\d*)?) (?P<unit>bytes|[KMGTPE]iB)")
+_UNITS = ("bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
+
+
+def is_disk_full(folder: Path) -> bool:
+    return shutil.disk_usage(folder).free < _MIN_FREE_BYTES
+
+
+def machine_trouble(text: str, memory_gb: float) -> str:
+    """A sentence on the trouble that an error's text shows, or nothing."""
+    if _DISK.search(text):
+        return "The disk is full or failing."
+    if _NETWORK.search(text):
+        return "The probe asked for the network, which probes do not have."
+    if _MEMORY.search(text) and _bytes_asked_for(text) <= memory_gb * 2**30:
+        return "The machine ran out of memory before the probe reached its limit."
+    return ""
+
+
+def excused(event: Event, memory_gb: float, *, disk_full: bool) -> Event:
+    """The event, as `unknown` if it is a failure that the machine caused."""
+    if event.status not in ("error", "crash", "timeout"):
+        return event
+    trouble = "The disk is full." if disk_full else machine_trouble(f"{event.error}\n{event.context}", memory_gb)
+    return replace(event, status="unknown", error=f"{trouble} {event.error}") if trouble else event
+
+
+def _bytes_asked_for(text: str) -> float:
+    sizes = (float(each["number"]) * 1024 ** _UNITS.index(each["unit"]) for each in _ASKED_FOR.finditer(text))
+    return max(sizes, default=0)
