@@ -4,7 +4,6 @@ import difflib
 import math
 import re
 import shlex
-import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import date
@@ -25,6 +24,7 @@ from crosspin.probes.ids import normalize_name
 from crosspin.utils.cutoffs import parse_cutoff
 from crosspin.utils.files import NewerFormat, read_text
 from crosspin.utils.requirements import normalize, package_of
+from crosspin.utils.toml import parse_toml
 
 MAX_BYTES = 10_000_000
 _In = TypeVar("_In")
@@ -38,7 +38,7 @@ class _BadKey(Exception):
 
 def load_matrix(path: Path) -> Matrix:
     try:
-        document = _tidy(tomllib.loads(read_text(path, MAX_BYTES)), "")
+        document = _tidy(parse_toml(read_text(path, MAX_BYTES)), "")
         if isinstance(found := document.get("format"), int) and found > model.FORMAT:
             raise NewerFormat(path, found, model.FORMAT)
         matrix = Matrix(path, _checked(_convert(document), path.parent.parent))
@@ -46,7 +46,7 @@ def load_matrix(path: Path) -> Matrix:
             _each(key, getattr(matrix.file, key), lambda name: names.parse_name(name, matrix))
         for number, probe in enumerate(matrix.file.probes):
             _each(f"probes[{number}].cells", probe.cells, lambda name: names.parse_name(name, matrix))
-    except (tomllib.TOMLDecodeError, _BadKey, RecursionError) as error:
+    except (ValueError, _BadKey, RecursionError) as error:
         raise BadInput(f"{path}: {error}") from None
     refuse_oversized(matrix, [len(axis.versions) or 1 for axis in matrix.grid_axes])
     return matrix

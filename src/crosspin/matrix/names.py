@@ -9,7 +9,7 @@ from packaging.version import InvalidVersion, Version
 from crosspin.matrix.model import Matrix
 from crosspin.probes.libraries import libraries
 
-_FACTOR = re.compile(r"([a-z]+)([0-9][0-9a-z.]{0,40})")
+_FACTOR = re.compile(r"([a-z]+)([0-9][0-9a-z.+!]{0,80})")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +36,8 @@ class Choice:
             separator = "." if version.major > 9 else ""
             return f"{version.major}{separator}{version.minor}"
         text = str(version)
+        if "." not in text.partition("+")[0]:  # `1rc1` would not read back
+            text = text.replace(version.base_version, f"{version.base_version}.0", 1)
         return text if Choice.from_text(text).exact else f"{version.major}.{version.minor}.0"
 
 

@@ -1,12 +1,12 @@
 """Formats that are read whole: pyproject.toml, lock files in TOML, and the JSON lists of pip and conda."""
 
 import re
-import tomllib
 from collections.abc import Sequence
 
 import msgspec
 
 from crosspin.answers.pasted.mentions import Mention, exact, from_requirement
+from crosspin.utils.toml import parse_toml
 
 
 class _Installed(msgspec.Struct):
@@ -46,7 +46,7 @@ def read_document(text: str) -> list[Mention]:
     try:
         if re.match(r"\s*\[\s*\{", text):
             return _installed(msgspec.json.decode(text, type=list[_Installed]))
-        toml = msgspec.convert(tomllib.loads(text), _Toml)
+        toml = msgspec.convert(parse_toml(text), _Toml)
     except (ValueError, RecursionError, msgspec.MsgspecError):
         return []
     required = [mention for each in toml.project.dependencies for mention in from_requirement(each)]
