@@ -15,7 +15,7 @@ from crosspin.locking.model import Lock, Request
 from crosspin.locking.resolver import compile_requirements
 from crosspin.matrix.model import PYTHON
 from crosspin.utils.cutoffs import now
-from crosspin.utils.platforms import current_platform
+from crosspin.utils.platforms import current_platform, require_cell_platform
 from crosspin.utils.requirements import by_package, checked_requirements, exact_versions, package_of, specifier_of
 
 PREFERRED_PYTHON = "3.11"
@@ -25,6 +25,7 @@ OTHER_PYTHONS = ("3.14", "3.13", "3.12", "3.10", "3.9", "3.8")
 def pinned_cell(
     texts: Sequence[str], probes: Sequence[ProbeSpec], settings: CellSettings, index: Index, needs: Iterable[str] = ()
 ) -> Cell:
+    require_cell_platform()
     given = checked_requirements(texts, "--pin")
     pins = tuple(pin for pin in given if package_of(pin) != PYTHON)
     base = Request(python=PREFERRED_PYTHON, platform=current_platform(), cutoff=now(), pins=pins)

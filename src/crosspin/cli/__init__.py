@@ -1,6 +1,7 @@
 """The command line: picks a subcommand and turns expected failures into a message."""
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -9,10 +10,12 @@ from collections.abc import Sequence
 from crosspin.cli.parser import build_parser
 from crosspin.cli.terminal import tell
 from crosspin.errors import CrosspinError, ExitStatus
+from crosspin.utils.platforms import require_cell_platform
 
 # As a shell reports these two signals.
 INTERRUPTED = 130
 BROKEN_PIPE = 141
+_RUN_CELLS = ("audit", "bisect", "nightly", "run")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -22,7 +25,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = build_parser(arguments[:1])
     args = parser.parse_args(arguments[:end], argparse.Namespace(rest=arguments[end + 1 :]))
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled job cleans up as Ctrl-C does
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows a pipe has a narrow code page
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        if arguments[0] in _RUN_CELLS:
+            require_cell_platform()
         return int(args.execute(args))
     except CrosspinError as error:
         tell(f"crosspin: {error}")

@@ -6,6 +6,9 @@ import re
 from crosspin.errors import BadInput
 
 BASELINE = "linux-x86_64"  # what a platform with no results of its own is compared with
+OLDEST_MACOS = 14
+_OLDEST_DARWIN = 23  # the kernel of that macOS; an old build of Python misreports the system's own version
+_OLDEST_GLIBC = (2, 28)
 # A fixed C library version keeps a lock the same on every machine of a platform.
 UV_TARGETS = {
     "linux-x86_64": "x86_64-manylinux_2_28",
@@ -22,13 +25,35 @@ def platform_name(system: str, machine: str) -> str:
     return "linux-aarch64" if system == "linux" else f"{system}-arm64"
 
 
-def this_platform() -> str:
-    """Unlike a cell's, it may be Windows."""
-    return platform_name(platform.system(), platform.machine())
-
-
 def current_platform() -> str:
-    name = f"{platform.system().lower().replace('darwin', 'macos')}-{platform.machine().lower()}"
+    """It may be one that cells do not run on, such as Windows."""
+    machine = platform.machine().lower()
+    if machine in ("x86_64", "amd64", "arm64", "aarch64"):
+        return platform_name(platform.system(), machine)
+    return f"{platform.system().lower()}-{machine}"
+
+
+this_platform = current_platform
+
+
+def uv_target(name: str) -> str:
     if name not in UV_TARGETS:
-        raise BadInput(f"cells run on {', '.join(UV_TARGETS)}, and this is {name}")
-    return name
+        advice = "; use WSL" if name.startswith("windows") else ""
+        raise BadInput(f"cells need Linux or macOS, on x86-64 or ARM64, and this is {name}{advice}")
+    return UV_TARGETS[name]
+
+
+def require_cell_platform() -> None:
+    """On an older system a lock's wheels would install, fail to load, and get the blame."""
+    name = current_platform()
+    uv_target(name)
+    if name.startswith("macos") and _numbers(platform.release()) < (_OLDEST_DARWIN,):
+        raise BadInput(f"cells need macOS {OLDEST_MACOS} or later, as their locks hold wheels for it")
+    if name.startswith("linux"):
+        library, version = platform.libc_ver()
+        if library != "glibc" or _numbers(version) < _OLDEST_GLIBC:
+            raise BadInput("cells need a Linux with glibc 2.28 or later, as their locks hold wheels for it")
+
+
+def _numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)))

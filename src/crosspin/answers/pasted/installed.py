@@ -22,9 +22,17 @@ for each in importlib.metadata.distributions():
 """
 
 
+def _interpreter(python: str) -> str:
+    if not Path(python).is_dir():
+        return python
+    # On Windows a virtual environment has it in Scripts, and a conda environment at the top.
+    paths = [Path(python, name) for name in ("bin/python", "Scripts/python.exe", "python.exe")]
+    return str(next((path for path in paths if path.exists()), paths[0]))
+
+
 def list_installed(python: str) -> str:
     """`python` is an interpreter or a virtual environment's folder."""
-    command = [str(Path(python, "bin", "python")) if Path(python).is_dir() else python, "-c", _LISTING]
+    command = [_interpreter(python), "-c", _LISTING]
     try:
         done = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", timeout=_SECONDS
