@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import hashlib
+import html
 import io
 import json
 import threading
@@ -32,6 +34,9 @@ class LoopbackIndex:
     def __init__(self) -> None:
         self.requests: list[str] = []
         self.file_caching = "max-age=86400, immutable"
+        self.is_html = False  # pages as PEP 503 has them
+        self.lists_projects = True  # at `url` itself
+        self.login = ""  # "user:password", if one is needed
         self.is_hanging = threading.Event()
         self._files: dict[str, _File] = {}
         self._fault: tuple[int | str, int, str] | None = None
@@ -101,9 +106,30 @@ class LoopbackIndex:
         kind, _, name = path.strip("/").partition("/")
         if kind == "files":
             return (200, self._files[name].served) if name in self._files and not how else (404, b"")
+        if not name:
+            return self._projects(is_empty=bool(how))
         files = [] if how else [_listing(each) for each in list(self._files.values()) if each.wheel.package == name]
         page = {"meta": {"api-version": "1.1"}, "name": name, "files": files, "versions": []}
-        return (200, json.dumps(page).encode()) if files or how else (404, b"")
+        text = "".join(map(_link, files)) if self.is_html else json.dumps(page)
+        return (200, text.encode()) if files or how else (404, b"")
+
+    def _projects(self, *, is_empty: bool) -> tuple[int, bytes]:
+        if not self.lists_projects:
+            return 404, b""
+        names = [] if is_empty else sorted({each.wheel.package for each in self._files.values()})
+        if self.is_html:
+            return 200, "".join(f'<a href="{name}/">{name}</a>' for name in names).encode()
+        return 200, json.dumps({"meta": {"api-version": "1.1"}, "projects": [{"name": n} for n in names]}).encode()
+
+
+def _link(file: dict[str, Any]) -> str:
+    attributes = {"href": f"{file['url']}#sha256={file['hashes']['sha256']}", "data-upload-time": file["upload-time"]}
+    if file["requires-python"]:
+        attributes["data-requires-python"] = file["requires-python"]
+    if file["yanked"]:
+        attributes["data-yanked"] = ""
+    written = " ".join(f'{name}="{html.escape(value)}"' for name, value in attributes.items())
+    return f"<a {written}>{file['filename']}</a>"
 
 
 def _listing(file: _File) -> dict[str, object]:
@@ -120,13 +146,17 @@ def _listing(file: _File) -> dict[str, object]:
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
-        status, body = self.server.index.answer(self.path)  # type: ignore[attr-defined]
+        index = self.server.index  # type: ignore[attr-defined]
+        expected = f"Basic {base64.b64encode(index.login.encode()).decode()}"
+        is_refused = index.login and self.headers["Authorization"] != expected
+        status, body = (401, b"") if is_refused else index.answer(self.path)
+        page_type = "text/html" if index.is_html else "application/vnd.pypi.simple.v1+json"
         is_page = self.path.startswith("/simple/")
         with contextlib.suppress(ConnectionError):  # uv hangs up once it has read a wheel's metadata
             self.send_response(status)
-            self.send_header("Content-Type", "application/vnd.pypi.simple.v1+json" if is_page else "application/zip")
+            self.send_header("Content-Type", page_type if is_page else "application/zip")
             self.send_header("Content-Length", str(len(body)))
-            self.send_header("Cache-Control", "no-cache" if is_page else self.server.index.file_caching)
+            self.send_header("Cache-Control", "no-cache" if is_page else index.file_caching)
             self.end_headers()
             self.wfile.write(body if self.command == "GET" else b"")
 
