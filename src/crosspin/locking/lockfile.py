@@ -8,14 +8,15 @@ import msgspec
 
 from crosspin.errors import BadInput
 from crosspin.locking.index import Releases
-from crosspin.locking.model import Lock, Request, Resolution, Unresolved
+from crosspin.locking.model import Listing, Lock, Request, Resolution, Unresolved
 from crosspin.utils.files import read_records, write_records
 
 FORMAT = 1
 
 
-class _Cutoff(msgspec.Struct, tag="cutoff"):
+class _Cutoff(msgspec.Struct, tag="cutoff", omit_defaults=True):
     instant: str
+    listings: dict[str, Listing] = {}
 
 
 class _Axis(msgspec.Struct, tag="axis"):
@@ -41,6 +42,7 @@ class _Hashes(msgspec.Struct, tag="hashes"):
 class LockFile:
     cutoff: str = ""
     releases: dict[str, Releases] = field(default_factory=dict)
+    listings: dict[str, Listing] = field(default_factory=dict)  # of the packages that the unresolved cells name
     _cells: dict[str, _Cell] = field(default_factory=dict)
     _hashes: dict[tuple[str, str], tuple[str, ...]] = field(default_factory=dict)
 
@@ -65,9 +67,13 @@ class LockFile:
             hashes={package: self._hashes[pin, cell.python] for pin, (package, _, _) in pins.items()},
         )
 
+    def hashes(self) -> Iterator[tuple[str, tuple[str, ...]]]:
+        """Each locked release's package and files."""
+        return ((pin.partition("==")[0], hashes) for (pin, _), hashes in self._hashes.items())
+
     @property
     def packages(self) -> set[str]:
-        return {pin.partition("==")[0] for pin, _ in self._hashes}
+        return {pin.partition("==")[0] for pin, _ in self._hashes} | self.listings.keys()
 
     @classmethod
     def read(cls, path: Path) -> "LockFile":
@@ -75,7 +81,7 @@ class LockFile:
         for record in read_records(path, FORMAT, _Cutoff | _Axis | _Cell | _Hashes):
             match record:
                 case _Cutoff():
-                    locks.cutoff = record.instant
+                    locks.cutoff, locks.listings = record.instant, record.listings
                 case _Axis():
                     locks.releases[record.package] = record.releases
                 case _Cell():
@@ -91,7 +97,7 @@ class LockFile:
         write_records(path, FORMAT, self._records())
 
     def _records(self) -> Iterator[object]:
-        yield _Cutoff(self.cutoff)
+        yield _Cutoff(self.cutoff, dict(sorted(self.listings.items())))
         yield from (_Axis(package, releases) for package, releases in sorted(self.releases.items()))
         yield from (self._cells[name] for name in sorted(self._cells))
         yield from (_Hashes(pin, python, hashes) for (pin, python), hashes in sorted(self._hashes.items()))

@@ -1,13 +1,13 @@
 """Tells a pin that matches no release from an index that is down."""
 
-import re
 from collections.abc import Iterable
 
-from packaging.version import Version
+from packaging.version import InvalidVersion, Version
 
 from crosspin.errors import BadInput, Unavailable
 from crosspin.locking.index import Index
 from crosspin.locking.model import Request
+from crosspin.locking.resolver import TORCH_PACKAGES
 from crosspin.utils.requirements import package_of, specifier_of
 
 
@@ -26,16 +26,25 @@ def refuse_missing_release(name: str, request: Request, index: Index) -> None:
     """An index that lists other releases of a package is working, so a pin that matches none is a mistake."""
     for pin in (*request.pins, *request.toolchain):
         package, specifier = package_of(pin), specifier_of(pin)
-        if not specifier or (package == "torch" and request.torch_backend):
+        if not specifier or (package in TORCH_PACKAGES and request.torch_backend):
             continue
         try:
             uploads = [each for each in index.uploads(package) if specifier.contains(each.version, prereleases=True)]
         except Unavailable:
             return
         cutoff = request.toolchain_cutoff if package in request.later_packages else request.cutoff
-        if not uploads:
-            wanted = Version(re.sub(r"\.\*$", "", next(iter(specifier)).version))
-            near = [f"{package}=={version}" for version in nearest(wanted, index.releases(package, cutoff))]
-            raise NoSuchRelease(f"{name}: no release matches {pin}; the nearest: {', '.join(near) or 'none'}")
-        if (first := min(each.time for each in uploads)) > cutoff:
+        first = min((each.time for each in uploads), default=None)
+        if first and first <= cutoff:
+            continue
+        try:
+            index.refuse_outage([package], [package_of(each) for each in (*request.pins, *request.toolchain)])
+        except Unavailable:
+            return
+        if first:
             raise NoSuchRelease(f"{name}: {pin} came out on {first[:10]}, after the cutoff {cutoff}")
+        try:
+            wanted = Version(next(iter(specifier)).version.removesuffix(".*"))
+        except InvalidVersion:  # `===` takes any text
+            raise NoSuchRelease(f"{name}: no release matches {pin}") from None
+        near = [f"{package}=={version}" for version in nearest(wanted, index.releases(package, cutoff))]
+        raise NoSuchRelease(f"{name}: no release matches {pin}; the nearest: {', '.join(near) or 'none'}")

@@ -56,5 +56,12 @@ class Unresolved(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 Resolution = Lock | Unresolved
 
 
+class Listing(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What the index had of a package as of a cutoff."""
+
+    files: str  # a digest
+    yanked: tuple[str, ...] = ()  # versions
+
+
 def lock_hash(request: Request, resolution: Resolution) -> str:
     return digest([request.python, request.platform, resolution])

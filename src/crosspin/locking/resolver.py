@@ -19,6 +19,12 @@ HARNESS = ("pytest>=7", "pytest-xdist")
 # Probes that search need hypothesis. Like the harness it is crosspin's own need, not the cell's.
 OWN_PACKAGES = {*map(package_of, HARNESS), "hypothesis"}
 OWN_DEPENDENCIES = {"execnet", "iniconfig", "pluggy"}  # what only those bring in
+# What uv's `--torch-backend` takes from PyTorch's own index, which may lack upload dates.
+TORCH_PACKAGES = (
+    *("fbgemm-gpu", "fbgemm-gpu-genai", "pytorch-triton", "torch", "torch-tensorrt", "torchao", "torcharrow"),
+    *("torchaudio", "torchcodec", "torchcsprng", "torchdistx", "torchrec", "torchserve", "torchtext", "torchtune"),
+    *("torchvision", "triton", "xformers"),
+)
 
 
 def resolve(request: Request, index: Index) -> Resolution:
@@ -40,17 +46,34 @@ def resolve(request: Request, index: Index) -> Resolution:
 
 def compile_requirements(request: Request, requirements: Sequence[str], index: Index, *options: str) -> Resolution:
     """Resolve `requirements` for the request's Python, platform and cutoff."""
+    resolution = _compile(request, requirements, index, options)
+    if isinstance(resolution, Lock) or resolution.status == "unknown":
+        return resolution
+    try:
+        if not index.has_several:
+            return resolution
+        index.refuse_outage(resolution.packages, [package_of(each) for each in requirements])
+    except Unavailable as error:
+        return Unresolved(status="unknown", reason=f"The indexes gave no usable answer: {error}.")
+    again = _compile(request, requirements, index, options)  # an outage may have ended just before that check
+    if isinstance(again, Unresolved) and again.status != resolution.status:
+        return Unresolved(status="unknown", reason="The indexes gave two different answers in a row.")
+    return again
+
+
+def _compile(request: Request, requirements: Sequence[str], index: Index, options: Sequence[str]) -> Resolution:
+    cutoffs = dict.fromkeys(request.later_packages, request.toolchain_cutoff)
+    if request.torch_backend:
+        cutoffs |= dict.fromkeys(TORCH_PACKAGES, "false")
     arguments = [
         *("pip", "compile", "-", "--format=pylock.toml", "--no-header", "--no-sources", "--resolution=highest"),
         f"--python={sys.executable}",
         f"--python-version={request.python}",
         f"--exclude-newer={request.cutoff}",
-        *(f"--exclude-newer-package={package}={request.toolchain_cutoff}" for package in request.later_packages),
+        *(f"--exclude-newer-package={package}={cutoff}" for package, cutoff in cutoffs.items()),
         *target_options(request),
         *options,
     ]
-    if request.torch_backend:  # PyTorch's own index may lack upload dates
-        arguments.append("--exclude-newer-package=torch=false")
     try:
         with tempfile.TemporaryDirectory() as folder:
             for option, lines in (("constraints", request.constraints), ("overrides", request.overrides)):

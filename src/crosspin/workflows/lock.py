@@ -1,7 +1,8 @@
 """Writes a matrix's lock file."""
 
+import contextlib
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,13 +11,13 @@ from msgspec.structs import replace
 
 from crosspin.cells.expansion import Expansion
 from crosspin.cells.model import Cell
-from crosspin.errors import Unavailable
+from crosspin.errors import BadInput, Unavailable
 from crosspin.locking.index import Index
 from crosspin.locking.lockfile import LockFile
 from crosspin.locking.missing_release import refuse_missing_release
-from crosspin.locking.model import Resolution, Unresolved
+from crosspin.locking.model import Listing, Resolution, Unresolved
 from crosspin.locking.resolver import resolve
-from crosspin.locking.staleness import Changes
+from crosspin.locking.staleness import Changes, listing
 from crosspin.matrix.model import PYTHON, Matrix
 from crosspin.running.pool import cores
 from crosspin.utils.progress import Progress, Update
@@ -46,23 +47,54 @@ def relock(workspace: Workspace, matrix: Matrix, *, everything: bool = False) ->
     cutoff, old = matrix.file.cutoff, locks.read(matrix.name)
     packages = [axis.package for axis in matrix.file.axes if axis.package != PYTHON]
     new = LockFile(cutoff, {package: index.releases(package, cutoff) for package in packages})
+    _refuse_lost_releases(old, new, index)
     latest = [result.name for result in store.all_latest() if result.matrix == matrix.name]
     expansion = Expansion(matrix, new.releases.__getitem__)
-    cells = workspace.matrices.cells_with(expansion, [*store.accepted(matrix.name), *latest])
+    try:
+        cells = workspace.matrices.cells_with(expansion, [*store.accepted(matrix.name), *latest])
+    except BadInput:  # the release that the matrix names may be on an index that is down
+        index.refuse_outage(packages)
+        raise
 
     resolutions = {} if everything else _unaffected(cells, old, cutoff, index)
     affected = [cell for cell in cells if cell.name not in resolutions]
     resolutions |= _resolve_all(affected, index, workspace.progress)
     for cell in cells:
         new.put(cell.name, cell.request, resolutions[cell.name])
+    new.listings = _listings(resolutions.values(), cutoff, index)
     locks.write(matrix.name, new)
     path = locks.path(matrix.name).relative_to(workspace.project.root)
     return Relocked(matrix.name, path, {cell.name: resolutions[cell.name] for cell in cells}, len(affected))
 
 
+def _refuse_lost_releases(old: LockFile, new: LockFile, index: Index) -> None:
+    """While one index of several is down, what was locked from it would give way to another's releases."""
+    if not index.has_several:
+        return
+    index.prefetch(old.packages)
+    lost = {
+        package for package, releases in old.releases.items() if releases.keys() - new.releases.get(package, releases)
+    }
+    for package, hashes in old.hashes():
+        with contextlib.suppress(Unavailable):  # no index has it, which uv will say if it is still needed
+            if not set(hashes) <= {upload.sha256 for upload in index.uploads(package)}:
+                lost.add(package)
+    index.refuse_outage(sorted(lost), old.packages)
+
+
+def _listings(resolutions: Iterable[Resolution], cutoff: str, index: Index) -> dict[str, Listing]:
+    packages = {package for each in resolutions if isinstance(each, Unresolved) for package in each.packages}
+    index.prefetch(packages)
+    listings = {}
+    for package in packages:
+        with contextlib.suppress(Unavailable):  # with no listing, its cells are resolved again next time
+            listings[package] = listing(index, package, cutoff)
+    return listings
+
+
 def _unaffected(cells: Sequence[Cell], old: LockFile, cutoff: str, index: Index) -> dict[str, Resolution]:
     index.prefetch(old.packages)
-    changes, kept = Changes(index, old.cutoff, cutoff), {}
+    changes, kept = Changes(index, old.cutoff, cutoff, old.listings), {}
     for cell in cells:
         stored = old.get(cell.name, replace(cell.request, cutoff=old.cutoff))
         if stored and not changes.affect(cell.request, stored):

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.version import Version
 
 from crosspin.errors import BadInput
-from crosspin.locking.index import Index, Upload
+from crosspin.locking.index import Index
+from crosspin.locking.pages import Upload
 from crosspin.matrix import names
 from crosspin.probes.libraries import libraries
 from crosspin.utils.requirements import exact_versions
@@ -64,8 +66,10 @@ def _axis(package: str, short: str, allowed: SpecifierSet, cutoff: str, index: I
         raise BadInput(f"no release of {package} for this Python is within {allowed}")
     last = names.last_patches(releases)
     choices = [choice if last[choice] == version else names.Choice.from_text(version) for choice, version in recent]
+    oldest = Version(recent[0][1])
+    floor = oldest.public if oldest.epoch else recent[0][0].version.public
     above = [str(part) for part in allowed if part.operator not in (">=", ">")]
-    return _Axis(package, short, ",".join([f">={recent[0][0].version}", *sorted(above)]), choices)
+    return _Axis(package, short, ",".join([f">={floor}", *sorted(above)]), choices)
 
 
 def _for_this_python(uploads: Sequence[Upload]) -> SpecifierSet:
@@ -73,7 +77,7 @@ def _for_this_python(uploads: Sequence[Upload]) -> SpecifierSet:
     final = (each for each in uploads if not each.yanked and not each.version.is_prerelease)
     newest_first = sorted(final, key=lambda each: each.version, reverse=True)
     too_new = list(itertools.takewhile(_excludes_this_python, newest_first))
-    return SpecifierSet(f"<{too_new[-1].version}" if too_new else "")
+    return SpecifierSet(f"<{too_new[-1].version.public}" if too_new else "")
 
 
 def _excludes_this_python(upload: Upload) -> bool:

@@ -1,0 +1,111 @@
+"""Reads the pages of one index. Its libraries are slow to import, and most commands never get here."""
+
+import os
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from crosspin.errors import Unavailable
+from crosspin.locking.sources import Source
+from crosspin.utils.cutoffs import instant
+
+if TYPE_CHECKING:
+    from pypi_simple import DistributionPackage
+    from requests import Response
+
+
+@dataclass(frozen=True, slots=True)
+class Upload:
+    version: Version
+    time: str
+    sha256: str
+    yanked: bool
+    is_wheel: bool
+    requires_python: str
+
+
+def read_uploads(source: Source, package: str) -> list[Upload] | None:
+    """The package's dated files, or None if uv would pass over this index for it."""
+    try:
+        files = _files(source, package)
+    except (OSError, ValueError) as error:  # their text holds the URL
+        status = getattr(getattr(error, "response", None), "status_code", type(error).__name__)
+        raise Unavailable(f"{source.label} did not list the releases of {package} ({status})") from None
+    if files is None:
+        return None
+    uploads = []
+    for file in files:
+        try:
+            version = Version(file.version or "")
+        except InvalidVersion:
+            continue
+        if file.upload_time:
+            sha256, is_wheel = file.digests.get("sha256", ""), file.package_type == "wheel"
+            time = instant(file.upload_time)
+            uploads.append(Upload(version, time, sha256, file.is_yanked, is_wheel, file.requires_python or ""))
+    return uploads
+
+
+def read_projects(source: Source) -> set[str]:
+    """The names on the index's front page. None, if it is down or has no such page."""
+    from pypi_simple import IndexPage
+
+    try:
+        if folder := _folder(source):
+            return {path.name for path in folder.iterdir()}
+        response = _get(source, "")
+        response.raise_for_status()
+        return {canonicalize_name(name.strip("/")) for name in IndexPage.from_response(response).projects}
+    except (OSError, ValueError):
+        return set()
+
+
+def _files(source: Source, package: str) -> "list[DistributionPackage] | None":
+    from pypi_simple import ProjectPage
+
+    if folder := _folder(source):
+        page = folder / package / "index.html"
+        return _from_html(page.read_bytes(), package) if page.exists() else None
+    response = _get(source, f"{package}/")
+    if response.status_code in source.passed_over:
+        return None
+    response.raise_for_status()
+    if "html" in response.headers.get("Content-Type", "html"):
+        return _from_html(response.content, package)
+    return ProjectPage.from_response(response, package).packages
+
+
+def _from_html(html: bytes, package: str) -> "list[DistributionPackage]":
+    """uv reads `data-upload-time`, which is in no standard, so pypi-simple leaves it out."""
+    from pypi_simple import DistributionPackage, RepositoryPage
+
+    files = []
+    for link in RepositoryPage.from_html(html).links:
+        time = link.get_str_attrib("data-upload-time")
+        file = DistributionPackage.from_link(link, package)
+        files.append(replace(file, upload_time=datetime.fromisoformat(time) if time else None))
+    return files
+
+
+def _folder(source: Source) -> Path | None:
+    from urllib.request import url2pathname
+
+    url = urlsplit(source.url)
+    return Path(url2pathname(url.path)) if url.scheme == "file" else None
+
+
+def _get(source: Source, path: str) -> "Response":
+    from pypi_simple import ACCEPT_JSON_PREFERRED, PyPISimple
+
+    with PyPISimple(source.url, auth=source.login) as client:
+        return client.s.get(
+            client.endpoint + path,
+            headers={"Accept": ACCEPT_JSON_PREFERRED},
+            timeout=float(os.environ.get("UV_HTTP_TIMEOUT", 30)),
+            verify=os.environ.get("SSL_CERT_FILE") or True,
+        )
