@@ -1,5 +1,9 @@
+import json
+import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -42,3 +46,52 @@ def test_a_wrong_name_fails_and_offers_the_nearest(tox, name):
     status, output = tox("-e", name)
     assert status != 0
     assert "did you mean" in output
+
+
+@pytest.mark.parametrize("has_shim", [False, True])
+@pytest.mark.parametrize("is_axis", [False, True])
+def test_a_missing_python_is_unknown(tox, project, tmp_path, monkeypatch, has_shim, is_axis):
+    name = "enc11-pipe20"
+    if is_axis:
+        project.append(
+            "matrix/sample.toml", '[[axes]]\npackage = "python"\nshort = "py"\noptional = true\nversions = ["3.39"]\n'
+        )
+        name += "-py339"
+    else:
+        project.edit("matrix/sample.toml", f'python = "3.{sys.version_info.minor}"', 'python = "3.39"')
+    if has_shim:
+        (tmp_path / "python3.39").write_text("#!/bin/sh\nexit 127\n")
+        (tmp_path / "python3.39").chmod(0o755)
+        monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    status, output = tox("-e", name)
+    assert status == 3, output
+    assert "unknown" in output
+
+
+def test_a_cell_with_a_local_version_or_an_epoch(tox, project, index):
+    index.add("hub", "0.4.1+cpu")
+    index.add("hub", "1!0.1")
+    project.edit(
+        "matrix/sample.toml",
+        'quick = ["enc11-pipe20", "enc10-pipe20"]',
+        'quick = ["enc11-pipe20-hub0.4.1+cpu", "enc11-pipe20-hub1!0.1"]',
+    )
+    status, output = tox("-m", "quick")
+    assert status == 0, output
+    assert "hub0.4.1+cpu: pass" in output
+    assert "hub1!0.1: pass" in output
+
+
+def test_a_project_with_a_space_in_its_path(tox, project, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(project.root, project.root.with_name("my project")))
+    status, output = tox("-e", "enc11-pipe20")
+    assert status == 0, output
+
+
+def test_our_own_configuration_in_a_clone_with_a_space(tmp_path):
+    clone = tmp_path / "my clone"
+    clone.mkdir()
+    for path in Path(__file__).parents[2].glob("tox*.*"):
+        shutil.copy(path, clone)
+    subprocess.run([sys.executable, "-m", "tox", "list", "--no-provision", "needs"], cwd=clone, capture_output=True)
+    assert f"crosspin @ {clone.as_uri()}" in json.loads((clone / "needs").read_text())["requires"]

@@ -6,12 +6,19 @@ from tox.config.sets import ConfigSet
 from tox.plugin import impl
 from tox.report import HandledError
 from tox.session.state import State
+from tox.tox_env.register import ToxEnvRegister
 
 from crosspin.errors import CrosspinError
 from crosspin.project import Project
+from crosspin.tox_plugin.stand_in import StandIn
 
 # tox asks for extra names before it tells a plugin where the project is, but it reads this list only later.
 _names: list[str] = []
+
+
+@impl
+def tox_register_tox_env(register: ToxEnvRegister) -> None:
+    register.add_run_env(StandIn)
 
 
 @impl

@@ -8,6 +8,7 @@ import difflib
 import functools
 import re
 import shutil
+import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,6 +25,7 @@ from crosspin.errors import BadInput
 from crosspin.matrix.model import PYTHON, Matrix
 from crosspin.matrix.names import parse_name, split_factors
 from crosspin.running.virtualenv import interpreter
+from crosspin.tox_plugin.stand_in import StandIn
 from crosspin.workflows.workspace import open_workspace
 
 
@@ -44,12 +46,13 @@ def declare_cells(state: State, required_from: str | None) -> list[str]:
             "--",
             *(state.conf.pos_args(None) or ()),
         ]
+        python = _interpreter(_python(name, matrix)) if matrix else None
         settings: dict[str, Any] = {
             "base": [],
             "description": matrix.title if matrix else "no such cell",
             "labels": [matrix.name, *(["quick"] if name in quick else [])] if matrix else [],
             "env_dir": venv,
-            "base_python": [_interpreter(_python(name, matrix)) if matrix else sys.executable],
+            "base_python": [python or sys.executable],
             "package": "skip",
             "skip_install": True,
             "change_dir": root,
@@ -58,6 +61,8 @@ def declare_cells(state: State, required_from: str | None) -> list[str]:
             "set_env": _checkout_path(required_from),
             "commands": [Command(command)],
         }
+        if python is None:
+            settings["runner"] = StandIn.id()
         state.conf.memory_seed_loaders[name].append(MemoryLoader(**settings))
     return list(cells)
 
@@ -114,10 +119,15 @@ def _python(name: str, matrix: Matrix) -> str:
 
 
 @functools.cache
-def _interpreter(python: str) -> str:
-    """tox may skip an environment whose Python is missing. Given ours instead, `crosspin run` says `unknown`."""
+def _interpreter(python: str) -> str | None:
+    """One that starts. Left to find out that there is none, tox would skip the cell or fail it."""
     found = interpreter(python)
-    return found if found != python else shutil.which(f"python{python}") or sys.executable
+    if found != python:
+        return found
+    on_path = shutil.which(f"python{python}")  # it may be a version manager's shim with nothing behind it
+    if on_path and subprocess.run([on_path, "-c", ""], capture_output=True).returncode == 0:
+        return on_path
+    return None
 
 
 def _checkout_path(required_from: str | None) -> dict[str, str]:

@@ -31,6 +31,7 @@ class Initialized:
 
 def init(root: Path, axes: Sequence[str], source: str | None, *, github: bool, progress: Progress) -> Initialized:
     requirement = crosspin_requirement(source, root)
+    read_config(root / "pyproject.toml")  # refuses a damaged one before a build tool reads it
     files, cells, installs = _matrix(root, axes)
     if github:
         files |= workflows(requirement, 'python -m pip install tox tox-uv "$CROSSPIN" && tox -m quick')

@@ -10,21 +10,29 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from crosspin.errors import BadInput
+from crosspin.utils.toml import parse_toml
 
 _TOX = ("tox>=4.71", "tox-uv>=1.40")
+# Elsewhere the project's own environments go on as they did, without the cells.
+_WHERE_CELLS_RUN = 'python_version >= "3.11" and sys_platform != "win32"'
 
 
 def read_config(path: Path) -> str:
     """Line ends stay as they are."""
     try:
-        return path.read_bytes().decode("utf-8-sig") if path.is_file() else ""
+        text = path.read_bytes().decode("utf-8-sig") if path.is_file() else ""
+        if path.suffix == ".toml":
+            parse_toml(text)
     except UnicodeDecodeError:
         raise BadInput(f"{path.name}: is not UTF-8 text; save it as UTF-8") from None
+    except ValueError as error:
+        raise BadInput(f"{path.name}: {error}") from None
+    return text
 
 
 def with_crosspin(root: Path, requirement: str, cells: Sequence[str]) -> tuple[str, str]:
     """The file that tox reads, in tox's order of preference, and its new text."""
-    wanted = [*_TOX, requirement]
+    wanted = [f"{each} ; {_WHERE_CELLS_RUN}" for each in (*_TOX, requirement)]
     name = ""
     try:
         for name, section in (("tox.ini", "tox"), ("setup.cfg", "tox:tox")):
