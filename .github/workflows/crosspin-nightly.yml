@@ -28,13 +28,13 @@ jobs:
           python-version: "3.11"
       - run: python -m pip install "$CROSSPIN"
       # Earlier nights' results, so that a night that ran out of time goes on before its pull request is merged.
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: reports/latest/linux-*
           key: latest-${{ github.run_id }}
           restore-keys: latest-
       - run: crosspin nightly --only lock
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: plan
           path: |
@@ -57,14 +57,16 @@ jobs:
         with:
           python-version: "3.11"
       - run: python -m pip install "$CROSSPIN"
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           name: plan
           path: .
-      - run: crosspin nightly --shard "$SHARD" --budget 240 --prune
+      # uv's cache keeps each torch, at 5 GB, so that it is downloaded once. These SDKs make way for it.
+      - run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /usr/local/.ghcup
+      - run: crosspin nightly --shard "$SHARD" --budget 240
         env:
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: shard-${{ matrix.shard }}
           path: reports/latest/shards
@@ -82,12 +84,12 @@ jobs:
         with:
           python-version: "3.11"
       - run: python -m pip install "$CROSSPIN"
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           name: plan
           path: .
       - run: crosspin run --quick --no-forced --shard 1/1
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: macos
@@ -108,31 +110,33 @@ jobs:
         with:
           python-version: "3.11"
       - run: python -m pip install "$CROSSPIN"
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           name: plan
           path: .
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           pattern: shard-*
           path: arrived/linux
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           pattern: macos
           path: arrived/macos
+      # uv's cache keeps each torch, at 5 GB, so that it is downloaded once. These SDKs make way for it.
+      - run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /usr/local/.ghcup
       - run: crosspin merge arrived/macos && crosspin accept --platform macos-arm64
         continue-on-error: true
       - run: crosspin merge arrived/linux
-      - run: crosspin nightly --only report --accept --prune --out night
+      - run: crosspin nightly --only report --accept --out night
         if: ${{ !cancelled() }}
       - run: cat night/summary.md >> "$GITHUB_STEP_SUMMARY"
         if: ${{ !cancelled() }}
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         if: ${{ !cancelled() }}
         with:
           path: reports/latest/linux-*
           key: latest-${{ github.run_id }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: results
@@ -144,7 +148,7 @@ jobs:
             docs/heatmap.svg
             night/summary.md
             night/junit.xml
-      - uses: actions/upload-pages-artifact@v4
+      - uses: actions/upload-pages-artifact@v5
         id: site
         if: ${{ !cancelled() }}
         with:
@@ -160,7 +164,7 @@ jobs:
       pull-requests: write
     steps:
       - uses: actions/checkout@v5
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           name: results
           path: ${{ runner.temp }}/results
@@ -193,4 +197,4 @@ jobs:
       id-token: write
     environment: github-pages
     steps:
-      - uses: actions/deploy-pages@v4
+      - uses: actions/deploy-pages@v5

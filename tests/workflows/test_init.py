@@ -1,8 +1,10 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -40,10 +42,23 @@ def test_tox_finds_the_requirement_and_a_second_init_changes_nothing(application
     assert (application.root / name).read_text().count("mine") == (text or "").count("mine")
     needs = tmp_path / "needs.json"
     subprocess.run([sys.executable, "-m", "tox", "list", "--no-provision", needs], capture_output=True)
-    assert Requirement(f"crosspin @ {SOURCE}") in map(Requirement, json.loads(needs.read_text())["requires"])
+    required = [Requirement(each) for each in json.loads(needs.read_text())["requires"]]
+    assert ("crosspin", SOURCE) in [(each.name, each.url) for each in required]
     before = application.snapshot(".")
     assert crosspin("init", "--from", SOURCE, "--json", status=0).json["written"] == []
     assert application.snapshot(".") == before
+
+
+@pytest.mark.parametrize(
+    ("python", "system", "needed"), [("3.11", "darwin", True), ("3.10", "linux", False), ("3.12", "win32", False)]
+)
+def test_tox_needs_nothing_new_where_cells_cannot_run(application, crosspin, tmp_path, python, system, needed):
+    (tmp_path / "my clone").mkdir()
+    application.write("tox.toml", "")
+    crosspin("init", "--from", tmp_path / "my clone", status=0)
+    required = map(Requirement, tomllib.loads((application.root / "tox.toml").read_text())["requires"])
+    machine = {"python_version": python, "sys_platform": system}
+    assert [not each.marker or each.marker.evaluate(machine) for each in required] == [needed] * 3
 
 
 def test_the_first_matrix_runs_and_crosspin_comes_from_where_it_was_installed(application, crosspin):
@@ -85,6 +100,16 @@ def test_the_example_project(tmp_path, cache, monkeypatch):
 def test_our_own_workflows_are_the_templates():
     for name, text in workflows(".", ".ci/run").items():
         assert (ROOT / name).read_text() == text
+
+
+def test_the_workflows_keep_downloads_and_use_no_action_built_on_node_20():
+    first_on_node_24 = {"checkout": 5, "setup-python": 6, "cache": 5, "upload-artifact": 6, "download-artifact": 7}
+    first_on_node_24 |= {"upload-pages-artifact": 5, "deploy-pages": 5}
+    text = "".join(workflows(".", ".ci/run").values())
+    used = re.findall(r"uses: actions/([\w-]+)\S*@v(\d+)", text)
+    assert len(used) == text.count("uses:")
+    assert [(name, major) for name, major in used if int(major) < first_on_node_24[name]] == []
+    assert "--prune" not in text
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint on PATH")
