@@ -16,14 +16,17 @@ from crosspin.probes.catalogue import CELL_SIDE
 from crosspin.results.bundle import read_bundle
 from crosspin.results.compare import probe_outcome
 from crosspin.results.verdict import judge
-from crosspin.running.events import add_up, read_events, settled
+from crosspin.running.events import read_events, scrubbed
+from crosspin.running.outcome import add_up
 from crosspin.running.pool import cores
+from crosspin.running.scans import Scans
 from crosspin.running.virtualenv import Virtualenv
 from crosspin.utils.cache import work_folder
 from crosspin.workflows.workspace import open_workspace
 
 ROOT = Path(__file__).parent.parent
 TRANSFORMERS = ("448", "449", "450", "451", "452", "453")
+PYTEST_OPTIONS = f"-q --tb=no -p crosspin.cell.plugin -p no:cacheprovider -c tox.ini --rootdir={CELL_SIDE}"
 DIFFUSERS = ("029", "030", "031", "032", "033", "034")
 
 
@@ -41,6 +44,7 @@ def warm_downloads(workspace, chosen):
             lock = workspace.matrices.stored_lock(cell)
             if isinstance(lock, Lock) and not seen.issuperset(lock.versions.items()):
                 environment.sync(cell, lock)
+                environment.verify()
                 seen.update(lock.versions.items())
 
 
@@ -74,6 +78,7 @@ def run_plain_tox(workspace, names):
         sections = [_environment(cell, folder / cell.name) for cell in chosen]
         (folder / "tox.ini").write_text("\n".join([f"[tox]\nenv_list = {', '.join(names)}", *sections]))
         measured = measure([sys.executable, "-m", "tox", "run-parallel", "--parallel=auto"], folder)
+        scans = Scans(folder / "scans")
         probes = {
             cell.name: [
                 add_up(spec, settled(read_events(folder / cell.name / str(spec.id)), [])) for spec in cell.probes
@@ -83,20 +88,31 @@ def run_plain_tox(workspace, names):
     return measured, {name: outcome(judge(each).status, each) for name, each in probes.items()}
 
 
+def _result(spec, folder, scans):
+    return add_up(spec, scrubbed(scans.expand(read_events(folder / str(spec.id))), []))
+
+
 def _environment(cell, folder):
-    tasks = [
-        {
-            "id": str(spec.id),
-            "test": str(CELL_SIDE / spec.test),
-            "folder": str(folder / str(spec.id)),
-            "model": None,
-            "options": {},
-        }
-        for spec in cell.probes
-    ]
+    """One pytest for each workaround, since a process runs each test once."""
     folder.mkdir()
-    (folder / "job.json").write_text(json.dumps({"tasks": tasks, "reuse": None}))
-    files = " ".join(dict.fromkeys(task["test"].partition("::")[0] for task in tasks))
+    commands = []
+    for workaround in dict.fromkeys(spec.id.workaround for spec in cell.probes):
+        tasks = [
+            {
+                "id": str(spec.id),
+                "test": str(CELL_SIDE / spec.test),
+                "folder": str(folder / str(spec.id)),
+                "model": None,
+                "options": {},
+            }
+            for spec in cell.probes
+            if spec.id.workaround == workaround
+        ]
+        job = folder / f"job{len(commands)}.json"
+        job.write_text(json.dumps({"tasks": tasks, "reuse": None}))
+        tests = " ".join(task["test"] for task in tasks)
+        commands.append(f"- env CROSSPIN_JOB={job} pytest {PYTEST_OPTIONS} {tests}")
+    commands = "\n    ".join(commands)
     deps = "\n    ".join([*cell.request.pins, *cell.request.toolchain, "pytest"])
     return f"""
 [testenv:{cell.name}]
@@ -104,11 +120,11 @@ base_python = python{cell.request.python}
 package = skip
 deps = {deps}
 pass_env = SSL_*, UV_*
-set_env = CROSSPIN_JOB = {folder}/job.json
-    PYTHONPATH = {CELL_SIDE.parent.parent}
+allowlist_externals = env
+set_env = PYTHONPATH = {CELL_SIDE.parent.parent}
     UV_EXCLUDE_NEWER = {cell.request.cutoff}
     OMP_NUM_THREADS = 1
-commands = - pytest -q --tb=no -p crosspin.cell.plugin -p no:cacheprovider -c tox.ini --rootdir={CELL_SIDE} {files}
+commands = {commands}
 """
 
 

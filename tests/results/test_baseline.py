@@ -8,7 +8,7 @@ X, LINUX, MAC = {"x": "1.0"}, "linux-x86_64", "macos-arm64"
 NO_WHEEL = cell(X, status="untestable", clash=None, platform=MAC)
 
 
-def test_a_wheel_that_only_this_platform_lacks_is_no_change():
+def test_a_wheel_that_only_current_platform_lacks_is_no_change():
     assert compare(cell(X, probe()), NO_WHEEL) is None
     assert exit_status([(cell(X, probe()), NO_WHEEL)]) == 0
     assert compare(cell(X, probe(), platform=MAC), NO_WHEEL).kind == "broke"

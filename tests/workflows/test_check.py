@@ -17,7 +17,7 @@ WORKING = f"transformers==5.0.0 diffusers==0.36.0 {TOOLCHAIN}"
 
 @pytest.fixture
 def check(crosspin, folder, index, monkeypatch):
-    monkeypatch.setattr(workflow, "this_platform", lambda: "linux-x86_64")
+    monkeypatch.setattr(workflow, "current_platform", lambda: "linux-x86_64")
     monkeypatch.setattr(result_sets, "SHIPPED", Path(__file__).with_name("small_table"))
 
     def ask(pins, *options, status):

@@ -2,7 +2,6 @@
 
 import configparser
 import shlex
-import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import msgspec
 
 from crosspin.errors import BadInput
 from crosspin.utils.files import read_text
+from crosspin.utils.toml import parse_toml
 
 # In pytest's order of preference, each with the section that holds the settings.
 SECTIONS = {
@@ -47,12 +47,12 @@ def _settings(path: Path) -> dict[str, Any] | None:
     text, section = read_text(path, _MAX_BYTES), SECTIONS[path.name]
     try:
         if path.suffix == ".toml":
-            table: Any = tomllib.loads(text)
+            table: Any = parse_toml(text)
             for key in section.split("."):
                 table = table.get(key, {})
             return dict(table.get("ini_options", table)) if table else None
         parser = configparser.ConfigParser(interpolation=None, strict=False)
         parser.read_string(text)
         return dict(parser[section]) if section in parser else None
-    except (tomllib.TOMLDecodeError, configparser.Error, AttributeError) as error:
+    except (ValueError, configparser.Error, AttributeError) as error:
         raise BadInput(f"{path}: {error}") from None

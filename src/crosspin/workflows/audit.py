@@ -16,6 +16,7 @@ from crosspin.running.invocation import SessionOptions
 from crosspin.running.pool import LocalPool
 from crosspin.running.runner import RunOptions
 from crosspin.running.steps import drop_steps
+from crosspin.utils.platforms import require_cell_platform
 from crosspin.utils.progress import Progress
 from crosspin.workflows.batch import run_cells
 from crosspin.workflows.workspace import Workspace, open_workspace
@@ -47,6 +48,7 @@ class Audit:
 def audit(
     root: Path, names: Sequence[str], matrices: Sequence[str], *, size: int, seed: str, workers: int, progress: Progress
 ) -> Audit:
+    require_cell_platform()
     workspace = open_workspace(root, progress=progress)
     named = [workspace.matrices.cell(name) for name in names]
     chosen = sample(workspace, named or workspace.known_cells(matrices), len(named) or size, seed)

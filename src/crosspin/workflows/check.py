@@ -18,7 +18,7 @@ from crosspin.probes.ids import normalize_name
 from crosspin.probes.libraries import libraries
 from crosspin.project import find_project
 from crosspin.results.model import CellResult, Status
-from crosspin.utils.platforms import this_platform
+from crosspin.utils.platforms import current_platform, require_cell_platform
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +44,7 @@ class CheckReport:
 
 def check(root: Path, text: str, *, probes: Sequence[str], keep: Sequence[str], run: bool) -> CheckReport:
     probes, keep = list(dict.fromkeys(map(normalize_name, probes))), [package_name(each) for each in keep]
-    known = list(result_sets(find_project(root), this_platform()))
+    known = list(result_sets(find_project(root), current_platform()))
     packages = known_packages(known)
     environment = read_environment(text, {*packages, *keep})
     _refuse_unusable(environment, packages, keep)
@@ -59,7 +59,7 @@ def check(root: Path, text: str, *, probes: Sequence[str], keep: Sequence[str], 
     if run:
         judgement = _measure(root, pins, probes)
     elif evidence:
-        judgement = judge_environment(evidence, environment, environment.platform or this_platform())
+        judgement = judge_environment(evidence, environment, environment.platform or current_platform())
     else:
         judgement = no_basis("No current result has these packages and probes.")
     suggestions = suggest(evidence, environment, keep) if evidence and judgement.exit_status else []
@@ -97,6 +97,7 @@ def _measure(root: Path, pins: list[str], probes: list[str]) -> Judgement:
     from crosspin.running.runner import RunOptions, open_runner
     from crosspin.workflows.workspace import cell_from_pins
 
+    require_cell_platform()
     index = Index(root)
     with open_runner(RunOptions(), index) as runner:
         result = runner.run(cell_from_pins(root, pins, probes, index))

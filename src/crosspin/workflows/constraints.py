@@ -12,7 +12,7 @@ from crosspin.matrix.model import PYTHON
 from crosspin.project import find_project
 from crosspin.results.model import CellResult
 from crosspin.utils.files import write_atomically
-from crosspin.utils.platforms import this_platform
+from crosspin.utils.platforms import current_platform
 from crosspin.utils.requirements import checked_requirements, package_of, specifier_of
 
 
@@ -50,7 +50,7 @@ def _newest_working(root: Path, pins: Sequence[str], matrices: Sequence[str], *,
     wanted = {package_of(pin): specifier_of(pin) for pin in pins}
     for pin in pins:
         wanted[package_of(pin)] &= specifier_of(pin)
-    for known in result_sets(find_project(root), this_platform()):
+    for known in result_sets(find_project(root), current_platform()):
         chosen = [results for name, results in known.matrices.items() if name in matrices or not matrices]
         for results in sorted(chosen, key=len, reverse=True):
             holding = [each for each in results if wanted.keys() <= {PYTHON, *each.versions}]

@@ -10,7 +10,7 @@ from crosspin.answers.pasted.text import tidy
 from crosspin.answers.result_sets import result_sets
 from crosspin.errors import ExitStatus
 from crosspin.project import find_project
-from crosspin.utils.platforms import this_platform
+from crosspin.utils.platforms import current_platform
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class ExplainReport:
 
 
 def explain(root: Path, text: str) -> ExplainReport:
-    for known in result_sets(find_project(root), this_platform()):
+    for known in result_sets(find_project(root), current_platform()):
         if matches := find_matches(text, [result for results in known.matrices.values() for result in results]):
             mentions = read_prose(tidy(text).replace("==", " "))
             versions = {each.package: each.version for each in mentions if isinstance(each.version, str)}

@@ -15,6 +15,7 @@ from crosspin.results.model import CellResult
 from crosspin.running.invocation import SessionOptions
 from crosspin.running.pool import Pool
 from crosspin.running.runner import RunOptions
+from crosspin.utils.platforms import require_cell_platform
 from crosspin.utils.progress import Progress
 from crosspin.utils.requirements import checked_requirements
 from crosspin.workflows.batch import Journal, run_cells
@@ -58,6 +59,7 @@ class RunReport:
 
 
 def run(root: Path, request: RunRequest, progress: Progress) -> RunReport:
+    require_cell_platform()
     _refuse_contradictions(request)
     workspace = None if request.pins else open_workspace(root, progress=progress)
     index = workspace.matrices.index if workspace else Index(root)

@@ -18,6 +18,7 @@ from crosspin.running.runner import RunOptions, open_runner
 from crosspin.search.boundary import find_boundary
 from crosspin.utils.cache import remove_abandoned_work
 from crosspin.utils.cutoffs import checked_cutoff, now
+from crosspin.utils.platforms import require_cell_platform
 from crosspin.utils.progress import Progress, Update
 from crosspin.utils.requirements import by_package, checked_requirements, package_of, specifier_of
 from crosspin.workflows.bisect.candidates import Candidates, along_cutoffs, along_releases
@@ -37,6 +38,7 @@ class BisectRequest:
 
 
 def bisect(root: Path, request: BisectRequest, progress: Progress) -> BisectReport:
+    require_cell_platform()
     package, index = _checked_package(request), Index(root)
     candidates = _candidates(root, package, request, index)
     remove_abandoned_work()

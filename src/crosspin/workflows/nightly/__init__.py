@@ -13,6 +13,7 @@ from crosspin.results.model import CellResult
 from crosspin.running.runner import RunOptions
 from crosspin.utils.cutoffs import checked_cutoff, now
 from crosspin.utils.files import write_atomically
+from crosspin.utils.platforms import require_cell_platform
 from crosspin.utils.progress import Progress, Update
 from crosspin.utils.text import count
 from crosspin.workflows.audit import audit_cells, sample
@@ -52,6 +53,7 @@ class NightlyRequest:
 
 
 def nightly(root: Path, request: NightlyRequest, progress: Progress) -> Night:
+    require_cell_platform()
     deadline, parts = time.monotonic() + 60 * request.budget_minutes, request.parts
     if request.machines.shard and parts != ("run",):
         raise BadInput("--shard splits only the part `run`")
