@@ -79,12 +79,7 @@ def run_plain_tox(workspace, names):
         (folder / "tox.ini").write_text("\n".join([f"[tox]\nenv_list = {', '.join(names)}", *sections]))
         measured = measure([sys.executable, "-m", "tox", "run-parallel", "--parallel=auto"], folder)
         scans = Scans(folder / "scans")
-        probes = {
-            cell.name: [
-                add_up(spec, settled(read_events(folder / cell.name / str(spec.id)), [])) for spec in cell.probes
-            ]
-            for cell in chosen
-        }
+        probes = {cell.name: [_result(spec, folder / cell.name, scans) for spec in cell.probes] for cell in chosen}
     return measured, {name: outcome(judge(each).status, each) for name, each in probes.items()}
 
 

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from crosspin.cli.parser import build_parser
 from crosspin.cli.terminal import tell
 from crosspin.errors import CrosspinError, ExitStatus
-from crosspin.utils.platforms import require_cell_platform
 
 # As a shell reports these two signals.
 INTERRUPTED = 130
