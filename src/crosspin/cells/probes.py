@@ -20,7 +20,7 @@ def with_workarounds(entry: ProbeEntry, root: Path) -> list[ProbeSpec]:
     spec = ProbeSpec(
         id=ProbeId(entry.id),
         test="",
-        source=digest([harness_hash(), float(entry.timeout)]),
+        source=digest([harness_hash(own=bool(entry.test or entry.command)), float(entry.timeout)]),
         needs=entry.needs,
         advisory=entry.advisory,
         decides=not entry.advisory,

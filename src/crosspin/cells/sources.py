@@ -15,6 +15,7 @@ from crosspin.utils.files import digest
 from crosspin.utils.hashing import file_hash
 
 _PACKAGE = CELL_SIDE.parent
+_OWN_PROBES_ONLY = ("cell/reads.py",)  # the harness imports it, but it does nothing for a built-in probe
 
 
 def source_hash(base: str, inputs: Iterable[str], readers: Iterable[str], root: Path | None) -> str:
@@ -31,14 +32,14 @@ def module_hash(*modules: str) -> str:
     while pending:
         path = pending.pop()
         name = path.relative_to(_PACKAGE).as_posix()
-        if name not in sources:
+        if name not in sources and (name in modules or name not in _OWN_PROBES_ONLY):
             sources[name] = path.read_text(encoding="utf-8")
             pending += _imported_files(path)
     return digest(sources)
 
 
-def harness_hash() -> str:
-    return module_hash("cell/plugin.py", "cell/startup/sitecustomize.py")
+def harness_hash(*, own: bool) -> str:
+    return module_hash("cell/plugin.py", "cell/startup/sitecustomize.py", *(_OWN_PROBES_ONLY if own else ()))
 
 
 @functools.cache
