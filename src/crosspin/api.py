@@ -4,6 +4,7 @@
 whole job raises `Unavailable`. Nothing is printed: `progress` is called with an `Update` as work gets done.
 """
 
+import shlex
 from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
@@ -21,10 +22,12 @@ from crosspin.utils.progress import Progress, Update, silent
 from crosspin.workflows import bisect as _bisect
 from crosspin.workflows import check as _check
 from crosspin.workflows import explain as _explain
+from crosspin.workflows import fix as _fix
 from crosspin.workflows import run as _run
 from crosspin.workflows.bisect.report import BisectReport
 from crosspin.workflows.check import CheckReport
 from crosspin.workflows.explain import ExplainReport
+from crosspin.workflows.fix.report import Fix, FixReport
 from crosspin.workflows.machines import Machines
 from crosspin.workflows.run import RunReport
 from crosspin.workflows.scan import ScanReport, scan_each
@@ -40,6 +43,8 @@ __all__ = [
     "Explanation",
     "FileScan",
     "Finding",
+    "Fix",
+    "FixReport",
     "ProbeResult",
     "RunReport",
     "ScanReport",
@@ -49,6 +54,7 @@ __all__ = [
     "bisect",
     "check",
     "explain",
+    "fix",
     "run",
     "scan",
 ]
@@ -87,6 +93,31 @@ def run(
         machines=Machines(workers=workers),
     )
     return _run.run(_folder(root), request, progress)
+
+
+def fix(
+    command: Sequence[str],
+    *,
+    python: StrPath | None = None,
+    freeze: str | None = None,
+    keep: Sequence[str] = (),
+    outputs: str = "",
+    max_runs: int = 30,
+    timeout: float = 3600,
+    root: StrPath = ".",
+    progress: Progress = silent,
+) -> FixReport:
+    """Find the smallest change of versions that makes `command` pass. `freeze` is the text of a `pip freeze`."""
+    request = _fix.FixRequest(
+        command=shlex.split(command) if isinstance(command, str) else command,
+        python=None if python is None else str(python),
+        freeze=freeze and checked_text(freeze),
+        keep=_listed(keep),
+        outputs=outputs,
+        max_runs=max_runs,
+        timeout=timeout,
+    )
+    return _fix.fix(_folder(root), request, progress)
 
 
 def check(

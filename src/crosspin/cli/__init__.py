@@ -19,7 +19,7 @@ BROKEN_PIPE = 141
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     # argparse cannot tell what follows `--` from other positional arguments.
-    end = arguments.index("--") if arguments[:1] == ["run"] and "--" in arguments else len(arguments)
+    end = arguments.index("--") if arguments[:1] in (["run"], ["fix"]) and "--" in arguments else len(arguments)
     parser = build_parser(arguments[:1])
     args = parser.parse_args(arguments[:end], argparse.Namespace(rest=arguments[end + 1 :]))
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled job cleans up as Ctrl-C does

@@ -16,6 +16,7 @@ class Command(NamedTuple):
 
 GROUPS = {
     "Something broke": [
+        Command("fix", "find the smallest change of versions that makes a command pass", "-- python convert.py"),
         Command("check", "judge an environment, and suggest the nearest one that works", "--python .venv"),
         Command("explain", "match an error message with the recorded failures", "error.log"),
         Command("scan", "name the non-finite tensors in model files", "TextEncoder.mlpackage models/"),

@@ -18,6 +18,10 @@ Releases = dict[str, str]  # version to the instant of its first upload, oldest 
 _CONNECTIONS = 8
 
 
+class NotListed(Unavailable):
+    """Each index answered, and none has the package."""
+
+
 class Index:
     """The indexes that uv uses in a folder. Each package's releases are asked for once."""
 
@@ -99,7 +103,7 @@ class Index:
             if found is not None and self._sources.first_only:
                 break
         if not uploads:
-            raise Unavailable(
+            raise NotListed(
                 f"the index has no dated release of {package}: it is down or empty, or the name is misspelt"
             )
         return uploads

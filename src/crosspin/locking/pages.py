@@ -27,6 +27,8 @@ class Upload:
     yanked: bool
     is_wheel: bool
     requires_python: str
+    filename: str
+    size: int  # 0 where the index does not say
 
 
 def read_uploads(source: Source, package: str) -> list[Upload] | None:
@@ -47,7 +49,8 @@ def read_uploads(source: Source, package: str) -> list[Upload] | None:
         if file.upload_time:
             sha256, is_wheel = file.digests.get("sha256", ""), file.package_type == "wheel"
             time = instant(file.upload_time)
-            uploads.append(Upload(version, time, sha256, file.is_yanked, is_wheel, file.requires_python or ""))
+            python, size = file.requires_python or "", file.size or 0
+            uploads.append(Upload(version, time, sha256, file.is_yanked, is_wheel, python, file.filename, size))
     return uploads
 
 

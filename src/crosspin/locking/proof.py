@@ -54,7 +54,7 @@ def explain(output: str, request: Request) -> Unresolved:
         cited = [clause for clause in premises if pattern.search(clause)] or [" ".join(output.split())]
         return shorten(scrub("; ".join(cited[-2:])), 400)
 
-    if _OUTAGE.search(output) or not facts:
+    if is_outage(output) or not facts:
         return Unresolved(status="unknown", reason=f"The index gave no usable answer: {citing(_OUTAGE)}.")
     if any(map(_NO_WHEEL.search, premises)):
         reason = f"No wheel for Python {request.python} on {request.platform}: {citing(_NO_WHEEL)}."
@@ -69,6 +69,11 @@ def explain(output: str, request: Request) -> Unresolved:
     else:
         reason = f"No set of versions satisfies {', '.join(packages)} together."
     return Unresolved(status="conflict", reason=reason, chain=chain, clash=clash, packages=packages)
+
+
+def is_outage(output: str) -> bool:
+    """Whether uv's "No solution found" rests on something that the index failed to give."""
+    return _OUTAGE.search(output) is not None
 
 
 def allowed_range(specifiers: Iterable[str]) -> VersionRange:

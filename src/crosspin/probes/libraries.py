@@ -37,6 +37,7 @@ class Libraries(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename=
     aliases: dict[str, str] = {}
     nicknames: dict[str, str] = {}
     modules: dict[str, str] = {}
+    providers: dict[str, str] = {}
     converters: dict[str, str] = {}
     wordings: tuple[Wording, ...] = ()
 

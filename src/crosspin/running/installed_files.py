@@ -19,10 +19,21 @@ def make_private(environment: Path) -> None:
         is_link = entry.is_symlink() and "site-packages" in entry.path
         if not (is_link or entry.stat(follow_symlinks=False).st_nlink > 1) or not entry.is_file():
             continue
-        if not (_LIBRARY.fullmatch(entry.name) and entry.stat().st_size >= _LINKED_FROM_BYTES):
+        if not is_large_library(entry.path):
             copy = f"{entry.path}.private"
             shutil.copy2(entry.path, copy)
             Path(copy).replace(entry.path)
+
+
+def is_large_library(path: str) -> bool:
+    return _LIBRARY.fullmatch(path) is not None and Path(path).stat().st_size >= _LINKED_FROM_BYTES
+
+
+def file_system_time(environment: Path) -> int:
+    """Now, by the clock that stamps its files."""
+    clock = environment / ".crosspin-clock"
+    clock.touch()
+    return clock.stat().st_ctime_ns
 
 
 def changed_since(environment: Path, instant_ns: int) -> list[Path]:

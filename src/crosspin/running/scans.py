@@ -20,7 +20,7 @@ class Scans:
 
     def serve(self) -> None:
         for request in self.folder.iterdir():
-            self._done[request.name] = _scan_all(request.readlink())
+            self._done[request.name] = scan_all(request.readlink())
             request.unlink()
 
     def expand(self, events: Sequence[Event]) -> list[Event]:
@@ -29,7 +29,7 @@ class Scans:
 
     def _outcome(self, request: Event) -> Iterator[Event]:
         stage, label = request.stage, request.name
-        for scan in self._done.get(str(request.value)) or _scan_all(Path(request.path)):
+        for scan in self._done.get(str(request.value)) or scan_all(Path(request.path)):
             if isinstance(scan, BadInput):
                 yield failure("error", f"The model that was written cannot be read: {scan}", stage)
                 continue
@@ -41,7 +41,7 @@ class Scans:
                 yield failure("unknown", f"Not all of {label} was read: {'; '.join(scan.unread)}", stage)
 
 
-def _scan_all(path: Path) -> list[FileScan | BadInput]:
+def scan_all(path: Path) -> list[FileScan | BadInput]:
     outcomes: list[FileScan | BadInput] = []
     for model in (list(model_files(path)) if path.is_dir() else []) or [path]:
         try:

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import signal
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -22,6 +23,13 @@ _NETWORK = re.compile(
     r"probes have no network|OfflineModeIsEnabled|LocalEntryNotFoundError|outgoing traffic has been disabled"
     r"|couldn't connect to 'http|Could not resolve host|Temporary failure in name resolution"
 )
+_DOWNLOAD = re.compile(
+    r"^(?:E +)?[\w.]*(?:Connect(?:ion\w*)?Error|ConnectTimeout|ReadTimeout|URLError|gaierror|ProxyError|SSLError"
+    r"|MaxRetryError|IncompleteRead|ChunkedEncodingError)\b|\b(?:429|5\d\d) (?:Server|Client) Error"
+    r"|HTTP Error (?:429|5\d\d)|Server error '5\d\d|Network is unreachable",
+    re.MULTILINE,
+)
+_LAST_LINES = 12  # an earlier line may tell of a failure that the command got over
 _ASKED_FOR = re.compile(r"allocate (?P<number>\d+(?:\.\d*)?) (?P<unit>bytes|[KMGTPE]iB)")
 _UNITS = ("bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
 
@@ -39,6 +47,16 @@ def machine_trouble(text: str, memory_gb: float) -> str:
     if _MEMORY.search(text) and _bytes_asked_for(text) <= memory_gb * 2**30:
         return "The machine ran out of memory before the probe reached its limit."
     return ""
+
+
+def command_trouble(output: str, returncode: int) -> str:
+    """The same for a user's command, which may use the network and has no limit on its memory."""
+    ending = "\n".join(output.splitlines()[-_LAST_LINES:])
+    if _DOWNLOAD.search(ending) or _NETWORK.search(ending):
+        return "The command could not reach the network, or a download failed."
+    if returncode == -signal.SIGKILL:
+        return "The command was killed, perhaps for lack of memory."
+    return machine_trouble(ending, float("inf"))
 
 
 def excused(event: Event, memory_gb: float, *, disk_full: bool) -> Event:

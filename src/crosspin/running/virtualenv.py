@@ -12,7 +12,7 @@ from crosspin.cells.model import Cell
 from crosspin.errors import Unavailable
 from crosspin.locking.model import Lock
 from crosspin.locking.uv import Uv, UvFailed, target_options
-from crosspin.running.installed_files import changed_since, make_private, shared_packages
+from crosspin.running.installed_files import changed_since, file_system_time, make_private, shared_packages
 from crosspin.utils.files import write_atomically
 
 
@@ -93,7 +93,7 @@ class Virtualenv:
             self._uv("pip", "install", "--no-deps", "--no-cache", f"--python={self.python}", str(cell.own_wheel.path))
         if cell.own_wheel or any(spec.is_own for spec in cell.probes):
             make_private(self.folder)
-        self._synced = _Synced(list(lines.values()), cell.request.python, self._file_system_time())
+        self._synced = _Synced(list(lines.values()), cell.request.python, file_system_time(self.folder))
 
     def verify(self) -> None:
         """Call this when done with the environment, so that the next `sync` can build on it."""
@@ -108,8 +108,3 @@ class Virtualenv:
         if damaged := shared_packages(changed, self.site_packages(self._synced.python)):
             self._uv("cache", "clean", "--force", *damaged)
         return not changed
-
-    def _file_system_time(self) -> int:
-        clock = self.folder / ".crosspin-clock"
-        clock.touch()
-        return clock.stat().st_ctime_ns

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import platformdirs
 from filelock import FileLock, Timeout
 
-PARTS = ("steps", "bytecode", "wheels", "hashes", "work")
+PARTS = ("steps", "bytecode", "wheels", "hashes", "fixes", "work")
 
 
 def cache_folder(part: str) -> Path:

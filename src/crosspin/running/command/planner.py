@@ -1,0 +1,94 @@
+"""Works out which packages have to move with a change, keeping all others as the user has them."""
+
+import shutil
+from collections.abc import Collection, Mapping
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import msgspec
+
+from crosspin.errors import Unavailable
+from crosspin.locking.proof import is_outage
+from crosspin.locking.uv import UvFailed
+from crosspin.running.command.environment import UserEnvironment
+from crosspin.running.command.releases import InstallableReleases
+from crosspin.utils.cutoffs import instant
+
+_SOON_AFTER = timedelta(days=30)
+
+
+class _Change(msgspec.Struct):
+    name: str
+    version: str
+    action: str
+
+
+class _Plan(msgspec.Struct):
+    changes: list[_Change]
+
+
+class Planner:
+    """It asks uv for a dry run in an environment that has only the metadata of the user's packages."""
+
+    def __init__(
+        self, environment: UserEnvironment, releases: InstallableReleases, kept: Collection[str], work: Path
+    ) -> None:
+        self._packages, self._releases, self._uv, self._folder = environment.packages, releases, releases.uv, work
+        self.kept = {*kept, *(name for name, package in self._packages.items() if package.fixed_because)}
+        self._uv("venv", "--no-project", f"--python={environment.interpreter.executable}", str(work))
+        site = work / "lib" / f"python{environment.interpreter.minor}" / "site-packages"
+        for package in self._packages.values():
+            info = site / f"{package.name.replace('-', '_')}-{package.version}.dist-info"
+            info.mkdir()
+            requires = [f"Requires-Dist: {each}" for each in package.requires if not each.url]
+            lines = ["Metadata-Version: 2.1", f"Name: {package.name}", f"Version: {package.version}", *requires]
+            (info / "METADATA").write_text("\n".join([*lines, ""]), encoding="utf-8")
+            if (package.metadata / "METADATA").is_file() and not package.fixed_because:
+                shutil.copyfile(package.metadata / "METADATA", info / "METADATA")  # it has the extras too
+            (info / "RECORD").touch()
+        pins = [f"{name}=={self._packages[name].version}" for name in self.kept if name in self._packages]
+        (work / "kept.txt").write_text("\n".join(pins), encoding="utf-8")
+
+    def changes(self, asked: Mapping[str, str], also: Collection[str] = ()) -> dict[str, str] | None:
+        """None if the versions do not resolve. The requirements of `also` must be met too.
+
+        A package that has to move gets a release of the same time, where one fits, since a much later one may not work.
+        """
+        dates = [self._releases.date(name, version) for name, version in asked.items()]
+        if not also and all(dates):
+            cutoff = instant(datetime.fromisoformat(max(dates)) + _SOON_AFTER)
+            if (changes := self._consistent(asked, (), [f"--exclude-newer={cutoff}"])) is not None:
+                return changes
+        return self._consistent(asked, also, [])
+
+    def _consistent(self, asked: Mapping[str, str], also: Collection[str], options: list[str]) -> dict[str, str] | None:
+        """An installer looks only at what the named packages need, so those that need them are added until none breaks."""
+        named = set(also)
+        pins = [f"{name}=={version}" for name, version in asked.items()]
+        while (changes := self._dry_run([*pins, *sorted(named)], options)) is not None:
+            broken = {name for name in self._packages.keys() - changes.keys() - named if self._is_broken(name, changes)}
+            if not broken:
+                return changes
+            named |= broken
+        return None
+
+    def _is_broken(self, name: str, changes: Mapping[str, str]) -> bool:
+        return any(
+            each.name in changes and not each.specifier.contains(changes[each.name], prereleases=True)
+            for each in self._packages[name].requires
+        )
+
+    def _dry_run(self, requirements: list[str], options: list[str]) -> dict[str, str] | None:
+        try:
+            answer = self._uv(
+                *("pip", "install", "--dry-run", "--output-format=json", "--only-binary=:all:", "--no-sources"),
+                *(f"--python={self._folder}", f"--constraints={self._folder / 'kept.txt'}", *options, *requirements),
+            )
+        except UvFailed as error:
+            if "No solution found" not in error.output:
+                raise
+            if is_outage(error.output) and not options:  # under a cutoff, uv says the same of a later package
+                raise Unavailable(str(error)) from None
+            return None
+        plan = msgspec.json.decode(answer, type=_Plan)
+        return {change.name: change.version for change in plan.changes if change.action == "installed"}

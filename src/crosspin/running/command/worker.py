@@ -1,0 +1,150 @@
+"""Runs a user's command once, in copies of their environment and their folder, and says how it ended."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from crosspin.errors import BadInput
+from crosspin.locking.uv import Uv
+from crosspin.running.command.environment import UserEnvironment
+from crosspin.running.command.environment_copy import EnvironmentCopy
+from crosspin.running.command.folder_copy import FolderCopy, Snapshot
+from crosspin.running.scans import scan_all
+from crosspin.running.search_path import search_path
+from crosspin.running.trouble import command_trouble, is_disk_full
+from crosspin.utils.cache import cache_folder
+from crosspin.utils.text import printable
+
+_TAIL_BYTES = 200_000
+SITE = "<site-packages>"  # stands for the copy's, in the output
+
+
+@dataclass(frozen=True)
+class Command:
+    words: Sequence[str]
+    outputs: str = ""  # a pattern for model files that it must write, all of them finite
+    timeout: float = 3600
+
+
+class CommandRun(msgspec.Struct, frozen=True, kw_only=True):
+    returncode: int
+    output: str  # the tail, with the user's own paths for those of the copies
+    fault: str = ""  # what is wrong besides the exit status: no end, or a model that is missing or not finite
+    trouble: str = ""  # the machine's, so that nothing was learnt
+
+    @property
+    def passed(self) -> bool:
+        return not (self.returncode or self.fault or self.trouble)
+
+
+class CommandWorker:
+    def __init__(self, command: Command, environment: UserEnvironment, folder: Snapshot, work: Path, uv: Uv) -> None:
+        self._command, self._original, self._root, self._work = command, environment, folder.root, work
+        prefix = Path(environment.interpreter.prefix)
+        self._folder = FolderCopy(folder, work / "folder", (prefix.resolve(), work / "env"))
+        self._environment = EnvironmentCopy(environment, work / "env", uv, {str(folder.root): str(self._folder.root)})
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def run(self, changes: Mapping[str, str], *, fresh: bool = False) -> CommandRun:
+        self._environment.prepare(changes, fresh=fresh)
+        self._folder.restore()
+        shutil.rmtree(self._work / "tmp", ignore_errors=True)
+        (self._work / "tmp").mkdir(exist_ok=True)
+        returncode, fault = self._execute(self._work / "output")
+        output = self._tail(self._work / "output")
+        if not returncode and not fault and self._command.outputs:
+            fault = self._check_outputs()
+        trouble = command_trouble(output, returncode) if returncode and not fault else ""
+        if (returncode or fault) and is_disk_full(self._work):
+            trouble = "The disk is full."
+        return CommandRun(returncode=returncode, output=output, fault=fault, trouble=trouble)
+
+    def kill(self) -> None:
+        if self._process:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+
+    def _execute(self, log: Path) -> tuple[int, str]:
+        words = [self._in_copy(word) for word in self._command.words]
+        with log.open("wb") as output:
+            try:
+                self._process = subprocess.Popen(
+                    words,
+                    cwd=self._folder.root,
+                    env=self._variables(),
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=subprocess.STDOUT,
+                    start_new_session=True,  # Ctrl-C is for crosspin: in the command it would read as a failure
+                )
+            except (FileNotFoundError, PermissionError) as error:
+                raise BadInput(
+                    f"{self._command.words[0]}: cannot be run in this environment ({error.strerror})"
+                ) from None
+        try:
+            return self._process.wait(self._command.timeout), ""
+        except subprocess.TimeoutExpired:
+            return 1, f"No end within {self._command.timeout:g} s."
+        finally:
+            self.kill()
+            self._process.wait()
+            self._process = None
+
+    def _in_copy(self, text: str) -> str:
+        """A path into the user's environment or folder leads into the copy."""
+        scripts, copy = self._original.interpreter.scripts, self._environment.folder / "bin"
+        if text == self._original.interpreter.executable:
+            return str(self._environment.python)
+        if str(Path(os.path.normpath(self._root / text)).parent) == scripts and (copy / Path(text).name).exists():
+            return str(copy / Path(text).name)
+        if text == str(self._root):
+            return str(self._folder.root)
+        return text.replace(f"{self._root}/", f"{self._folder.root}/") if self._root.name else text
+
+    def _variables(self) -> dict[str, str]:
+        """The user's own, so that the command has their model cache, their logins and the network."""
+        environment = str(self._environment.folder)
+        variables = {name: value for name, value in os.environ.items() if name not in ("PYTHONHOME", "FORCE_COLOR")}
+        if "PYTHONPATH" in variables:
+            variables["PYTHONPATH"] = os.pathsep.join(map(self._in_copy, variables["PYTHONPATH"].split(os.pathsep)))
+        return variables | {
+            "PATH": search_path(self._environment.python.parent, self._work / "stubs"),
+            "PWD": str(self._folder.root),
+            "TMPDIR": str(self._work / "tmp"),
+            "VIRTUAL_ENV": environment,
+            "UV_PROJECT_ENVIRONMENT": environment,
+            "UV_NO_SYNC": "1",  # or `uv run` would put the project's own versions back
+            "PYTHONUNBUFFERED": "1",
+            "PYTHONDONTWRITEBYTECODE": "1",  # the copy shares bytecode instead
+            "CROSSPIN_BYTECODE": str(cache_folder("bytecode")),
+        }
+
+    def _tail(self, log: Path) -> str:
+        with log.open("rb") as file:
+            file.seek(max(log.stat().st_size - _TAIL_BYTES, 0))
+            text = printable(file.read().decode(errors="replace"))
+        site = self._environment.site
+        for path in (str(site), os.path.relpath(site, self._folder.root)):
+            text = text.replace(path, SITE)
+        return text.replace(str(self._folder.root), str(self._root))
+
+    def _check_outputs(self) -> str:
+        written = sorted(self._folder.root.glob(self._command.outputs))
+        if not written:
+            return f"It wrote nothing that matches {self._command.outputs}."
+        for scan in (each for path in written for each in scan_all(path)):
+            if isinstance(scan, BadInput):
+                return f"An output cannot be read: {scan}".replace(f"{self._folder.root}/", "")
+            name = Path(scan.path).relative_to(self._folder.root)
+            if scan.findings:
+                return f"{name} is not finite: {scan.findings[0].describe()}"
+            if scan.unread:
+                raise BadInput(f"--outputs: {name} cannot be checked: {scan.unread[0]}")
+        return ""

@@ -1,0 +1,54 @@
+"""What `fix` found, in the form that `--json` prints."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import msgspec
+
+from crosspin.errors import ExitStatus
+from crosspin.running.command.environment import UserEnvironment
+
+FixStatus = Literal["passes", "fixed", "not-found", "not-versions", "unknown"]
+
+
+class VersionChange(msgspec.Struct, frozen=True, rename={"before": "from", "after": "to"}):
+    before: str | None  # None: it is not installed
+    after: str | None
+
+
+@dataclass(frozen=True)
+class Fix:
+    changes: dict[str, VersionChange]
+    install: str
+    workarounds: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FixReport:
+    status: FixStatus
+    runs: int
+    fixes: list[Fix] = field(default_factory=list)  # the smallest first; each passed twice
+    unconfirmed: list[Fix] = field(default_factory=list)  # passed once, before the search was cut short
+    error: str = ""  # how the command fails as it is
+    reason: str = ""
+    interrupted: bool = False
+
+    @property
+    def exit_status(self) -> ExitStatus:
+        if self.status in ("passes", "fixed"):
+            return ExitStatus.OK
+        return ExitStatus.UNKNOWN if self.status == "unknown" else ExitStatus.FAILED
+
+
+def describe_fix(changes: Mapping[str, str], environment: UserEnvironment, python: str | None) -> Fix:
+    """`python` is the user's `--python`. With it the environment may not be the active one, so the command names it."""
+    executable = environment.interpreter.executable
+    if environment.uses_uv:
+        installer = ["uv", "pip", "install", *(["--python", python] if python else [])]
+    else:
+        installer = [executable, "-m", "pip", "install"] if python else ["pip", "install"]
+    pins = [f"{name}=={version}" for name, version in changes.items()]
+    moves = {name: VersionChange(environment.versions.get(name), version) for name, version in changes.items()}
+    return Fix(moves, shlex.join([*installer, *pins]))

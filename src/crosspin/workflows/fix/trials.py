@@ -1,0 +1,82 @@
+"""Runs the command with each set of changes once, side by side, and keeps the runs so that a search can be resumed."""
+
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+
+import msgspec
+
+from crosspin.answers.diagnosis.failure import read_failure
+from crosspin.errors import BadInput
+from crosspin.running.command.worker import CommandRun, CommandWorker
+from crosspin.running.launcher import kill_descendants
+from crosspin.search.leads import Candidate
+from crosspin.utils.files import digest, read_records, write_records
+from crosspin.utils.progress import Progress, Update
+from crosspin.utils.text import count, shorten
+
+_FORMAT = 1
+
+
+class _Stored(msgspec.Struct):
+    key: str
+    run: CommandRun
+
+
+class Trials:
+    def __init__(self, workers: Sequence[CommandWorker], journal: Path, progress: Progress) -> None:
+        self._workers, self._journal, self._progress = workers, journal, progress
+        self._executor = ThreadPoolExecutor(len(workers))
+        self._done = {each.key: each.run for each in _read(journal)}
+        self.width, self.runs = len(workers), 0
+        if self._done:
+            progress(Update(f"Going on from {count(len(self._done), 'earlier run')}."))
+
+    def run(self, candidates: Sequence[Candidate], *, again: bool = False) -> list[CommandRun]:
+        """`again` runs them a second time, each in an environment that is made afresh."""
+        keys = [digest([candidate.changes, again]) for candidate in candidates]
+        new = {key: candidate for key, candidate in zip(keys, candidates, strict=True) if key not in self._done}
+        pending = list(new.items())
+        for start in range(0, len(pending), self.width):
+            self._run_together(pending[start : start + self.width], fresh=again)
+        return [self._done[key] for key in keys]
+
+    def _run_together(self, batch: Sequence[tuple[str, Candidate]], *, fresh: bool) -> None:
+        futures = [
+            self._executor.submit(worker.run, candidate.changes, fresh=fresh)
+            for worker, (_, candidate) in zip(self._workers, batch, strict=False)
+        ]
+        try:
+            for (key, candidate), future in zip(batch, futures, strict=True):
+                self._keep(key, candidate, future.result())
+        finally:
+            # What a killed command reports is never read, so it is not taken for a failure.
+            while wait(futures, timeout=0.1).not_done:
+                for worker in self._workers:
+                    worker.kill()
+                kill_descendants()
+
+    def _keep(self, key: str, candidate: Candidate, run: CommandRun) -> None:
+        self._done[key] = run
+        self.runs += 1
+        learnt = [_Stored(key, run) for key, run in self._done.items() if not run.trouble]
+        write_records(self._journal, _FORMAT, learnt)
+        versions = ", ".join(f"{name} {version}" for name, version in candidate.asked.items()) or "as it is"
+        others = len(candidate.changes) - len(candidate.asked)
+        if others > 0:
+            versions += f" and {count(others, 'package')} with it"
+        outcome = "passes" if run.passed else run.trouble or shorten(str(read_failure(run)), 110)
+        self._progress(Update(f"[{self.runs}] {versions} ({candidate.why}): {outcome}"))
+
+    def forget(self) -> None:
+        self._journal.unlink(missing_ok=True)
+
+    def close(self) -> None:
+        self._executor.shutdown()
+
+
+def _read(journal: Path) -> Iterable[_Stored]:
+    try:
+        return list(read_records(journal, _FORMAT, _Stored))
+    except (FileNotFoundError, BadInput):  # a damaged journal costs only its runs
+        return []
