@@ -248,3 +248,23 @@ def test_a_name_cannot_climb_from_a_links_target(models, tmp_path):
     (models / "sub").symlink_to(tmp_path / "target")
     with pytest.raises(BadInput, match="out is missing"):
         scan_file(model)
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("m.textproto", b"ir_version: 10"),
+        ("m.onnxjson", b'{"irVersion": "10"}'),
+        ("m.pkl.z", b"x\x9c\x00\x01"),
+        ("m.p", pickle.dumps({"w": [INF]}, protocol=0)),
+        (".m.safetensors.icloud", b"bplist00"),
+    ],
+)
+def test_a_model_in_a_rare_form_is_listed_as_unread(models, name, data):
+    put(models / name, data)
+    assert list(unread(models)) == [name]
+
+
+def test_a_model_that_was_copied_into_a_package_is_read(models):
+    write_safetensors(put(models / "m.mlpackage/Manifest.json", b"{}").with_name("w.safetensors"), w=holding(INF))
+    assert listed(models) == ["clean.safetensors", "m.mlpackage", "m.mlpackage/w.safetensors"]

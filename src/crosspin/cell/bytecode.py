@@ -10,6 +10,7 @@ import contextlib
 import hashlib
 import marshal
 import os
+import warnings
 import zlib
 from importlib.machinery import SourceFileLoader
 from importlib.util import MAGIC_NUMBER
@@ -27,14 +28,18 @@ def _checksum(content: bytes) -> bytes:
 def _source_to_code(loader: Any, data: Any, path: Any, *arguments: Any, **options: Any) -> Any:
     if not _FOLDER or not isinstance(data, bytes) or options or not __debug__:
         return _compile(loader, data, path, *arguments, **options)
-    entry = Path(_FOLDER, hashlib.sha256(MAGIC_NUMBER + data).hexdigest())
+    entry = Path(_FOLDER, hashlib.sha256(b"quiet" + MAGIC_NUMBER + data).hexdigest())
     with contextlib.suppress(OSError):
         stored = entry.read_bytes()
         if stored[4:] and stored[:4] == _checksum(stored[4:]):
             code = marshal.loads(stored[4:])
             _imp._fix_co_filename(code, os.fspath(path))  # type: ignore[attr-defined]
             return code
-    code = _compile(loader, data, path, *arguments)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        code = _compile(loader, data, path, *arguments)
+    if caught:  # each process must meet these warnings under its own filters, which may make them errors
+        return _compile(loader, data, path, *arguments)
     content = marshal.dumps(code)
     with contextlib.suppress(OSError):  # a half-written entry fails its checksum and is written again
         entry.write_bytes(_checksum(content) + content)

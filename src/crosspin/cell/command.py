@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -12,6 +13,10 @@ import pytest
 
 from crosspin.cell.fixture import Probe
 
+_SHELL_SYNTAX = re.compile(r"&&?|\|\|?|<|[12&]?>.*|\S*;")
+_FRAME = re.compile(r'^File "([^<"][^"]*)", line \d+', re.MULTILINE)
+_KEPT_LINES = 40
+
 
 def test_command(probe: Probe) -> None:
     probe.stage("convert")
@@ -19,7 +24,8 @@ def test_command(probe: Probe) -> None:
     command = list(probe.options["command"])
     for placeholder, place in places.items():
         command = [word.replace(placeholder, place) for word in command]
-    returncode, last_line = _run(command, probe)
+    _refuse_shell_syntax(command, probe)
+    returncode, ending = _run(command, probe)
     written = sorted(probe.folder.glob(probe.options["outputs"])) if probe.options["outputs"] else []
     for path in written:
         probe.scan(path)
@@ -28,13 +34,22 @@ def test_command(probe: Probe) -> None:
             signal.signal(-returncode, signal.SIG_DFL)
         os.kill(os.getpid(), -returncode)
     if returncode:
-        pytest.fail(f"exit status {returncode}: {last_line}")
+        _fail(returncode, ending, probe)
     if probe.options["outputs"] and not written:
         pytest.fail(f"the command wrote nothing that matches {probe.options['outputs']}")
 
 
-def _run(command: list[str], probe: Probe) -> tuple[int, str]:
-    last: collections.deque[str] = collections.deque([""], maxlen=1)
+def _refuse_shell_syntax(command: list[str], probe: Probe) -> None:
+    """The first program would take the rest for arguments, and might pass without it."""
+    for before, word in zip(command, command[1:]):
+        if _SHELL_SYNTAX.fullmatch(word) and before != "-c" and command[0] != "find":
+            probe.emit("misuse", error=f"a command runs without a shell, so {word!r} needs `sh -ec '...'` around it")
+            pytest.fail("not run")
+
+
+def _run(command: list[str], probe: Probe) -> tuple[int, list[str]]:
+    """The exit status, and the last lines of the output."""
+    last: collections.deque[str] = collections.deque([""], maxlen=_KEPT_LINES)
     with subprocess.Popen(
         command, cwd=probe.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8", errors="replace"
     ) as process:
@@ -44,4 +59,15 @@ def _run(command: list[str], probe: Probe) -> tuple[int, str]:
             sys.stdout.write(line)
             if line.strip():
                 last.append(line.strip())
-    return process.returncode, last[0]
+    return process.returncode, list(last)
+
+
+def _fail(returncode: int, ending: list[str], probe: Probe) -> None:
+    """Blames the file and the stage that the command's own traceback shows."""
+    frames = _FRAME.findall("\n".join(ending))
+    if any(line.startswith(("ImportError:", "ModuleNotFoundError:")) for line in ending[-3:]):
+        probe.stage("import")
+    error = f"exit status {returncode}: {ending[-1]}"
+    origin = frames[-1] if frames else ""
+    probe.emit("failure", status="error", error=f"Failed: {error}", origin=origin, context="\n".join(ending[-5:]))
+    pytest.fail(error, pytrace=False)

@@ -7,9 +7,11 @@ from __future__ import annotations
 
 import json
 import os
+from functools import partial
 from typing import Any
 
-_open, _write, _close = os.open, os.write, os.close
+# pyfakefs replaces each global that is a function of `os`, but not a partial of one.
+_open, _write, _close = partial(os.open), partial(os.write), partial(os.close)
 _encode = json.JSONEncoder(default=float, ensure_ascii=False).encode
 
 

@@ -22,7 +22,7 @@ def root_cause(error: BaseException) -> BaseException:
 
 
 def describe(error: BaseException) -> dict[str, str]:
-    if isinstance(error, pytest.skip.Exception):
+    if isinstance(error, (pytest.skip.Exception, pytest.xfail.Exception)):
         return {"status": "untestable", "error": str(error.msg)}
     cause = root_cause(error)
     names = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(cause.__traceback__ or error.__traceback__)]

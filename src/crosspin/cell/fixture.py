@@ -6,6 +6,7 @@ import contextlib
 import itertools
 import math
 import os
+from functools import partial
 from pathlib import Path
 from time import sleep
 from typing import Any, Callable, Iterator, NoReturn, Sequence
@@ -18,7 +19,7 @@ from crosspin.cell.reuse import Reuse, missing_packages
 STAGES = ("import", "build", "trace", "convert", "quantize", "run")
 STATUSES = ("pass", "untestable", "unknown", "inaccurate", "non-finite", "error", "timeout", "crash")
 # Tests mock these, so they are bound before any test runs.
-_link, _is_waiting, _absolute, _pid = os.symlink, os.path.lexists, os.path.abspath, os.getpid
+_link, _is_waiting, _absolute, _pid = partial(os.symlink), partial(os.path.lexists), os.path.abspath, os.getpid
 _scan_numbers = itertools.count()
 
 

@@ -16,6 +16,7 @@ import pytest
 
 from crosspin.cell import failures, reads
 from crosspin.cell.fixture import Probe
+from crosspin.cell.own import OwnProbe
 from crosspin.cell.reuse import Reuse
 
 JOB_VARIABLE = "CROSSPIN_JOB"
@@ -23,8 +24,7 @@ JOB_VARIABLE = "CROSSPIN_JOB"
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: Any) -> None:
-    if reads.VARIABLE in os.environ:  # a warm process started before this was set
-        reads.track(os.environ[reads.VARIABLE])
+    reads.track()  # a warm process started before it was asked to
     job = json.loads(Path(os.environ[JOB_VARIABLE]).read_text(encoding="utf-8"))
     sys.path.extend(job.get("import_path", ()))  # last, so that an installed copy of the project comes first
     early_config.pluginmanager.register(Job(job), "crosspin-job")
@@ -144,7 +144,8 @@ def _skip_reason(report: Any) -> str:
 
 
 def _make_probe(task: dict[str, Any], job: dict[str, Any]) -> Probe:
-    return Probe(
+    kind = OwnProbe if task.get("own") else Probe
+    return kind(
         task["id"],
         Path(task["folder"]),
         model=Path(task["model"]) if task["model"] else None,

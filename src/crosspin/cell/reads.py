@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
+import re
 import sys
 from typing import Any
 
@@ -13,20 +14,41 @@ from crosspin.cell import eventlog
 VARIABLE = "CROSSPIN_READS"
 _INSTALLED = tuple(f"{prefix}/lib/python" for prefix in (sys.prefix, sys.base_prefix))
 _getcwd, _fsdecode = os.getcwd, os.fsdecode
+_MAKES_FILE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC  # but `r+` depends on what the file held
+_PARTS = re.compile(r"""[^\s='";&|<>]+""")  # of a shell's command line, or of `--file=NAME`
 _seen: set[tuple[str, bool]] = set()
 
 
+def track() -> None:
+    if VARIABLE in os.environ:
+        _track(os.environ[VARIABLE])
+
+
+def note_tree(path: Any) -> None:
+    """Notes a file, or each file of a folder, as read."""
+    if VARIABLE in os.environ:
+        below = [f"{folder}/{name}" for folder, _, names in os.walk(path) for name in names]
+        for name in [path, *below]:
+            _note(os.environ[VARIABLE], name, writes=False)
+
+
 @functools.lru_cache(maxsize=None)
-def track(log: str) -> None:
+def _track(log: str) -> None:
     sys.addaudithook(functools.partial(_note_access, log))
 
 
 def _note_access(log: str, event: str, arguments: tuple[Any, ...]) -> None:
     if event == "open":
-        _note(log, arguments[0], writes=bool(arguments[2] & (os.O_WRONLY | os.O_RDWR)))
-    elif event == "subprocess.Popen":
-        for word in (arguments[0], *arguments[1]):
-            _note(log, word, writes=False, folder=arguments[2])
+        _note(log, arguments[0], writes=bool(arguments[2] & _MAKES_FILE))
+    elif event == "import" and arguments[1]:  # a compiled module, which is loaded without `open`
+        _note(log, arguments[1], writes=False)
+    elif event in ("subprocess.Popen", "os.system"):
+        words, folder = (
+            ([arguments[0]], None) if event == "os.system" else ([arguments[0], *arguments[1]], arguments[2])
+        )
+        for word in map(_fsdecode, words):
+            for name in {word, *_PARTS.findall(word)}:
+                _note(log, name, writes=False, folder=folder)
     elif event in ("sqlite3.connect", "ctypes.dlopen"):
         _note(log, arguments[0], writes=False)
 

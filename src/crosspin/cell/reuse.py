@@ -37,10 +37,15 @@ class Reuse:
 
     @contextlib.contextmanager
     def measuring(self, key: str, packages: Sequence[str]) -> Iterator[None]:
-        visible = _closure(tuple(packages)) | _closure(("pytest",))
-        with _hidden(_top_level(set(_installed()) - visible) - _top_level(visible)):
+        with _hidden(modules_outside(packages)):
             yield
         _measured_here.add(key)
+
+
+def modules_outside(packages: Sequence[str]) -> set[str]:
+    """The top-level modules of the installed packages that neither these nor pytest need."""
+    visible = _closure(tuple(packages)) | _closure(("pytest",))
+    return _top_level(set(_installed()) - visible) - _top_level(visible) - {"crosspin", "__pycache__"}
 
 
 def missing_packages(packages: Sequence[str]) -> list[str]:
@@ -82,7 +87,6 @@ def _top_level(packages: set[str] | frozenset[str]) -> set[str]:
 @contextlib.contextmanager
 def _hidden(modules: set[str]) -> Iterator[None]:
     """Python takes None in `sys.modules` to mean "not installed", for `import` and `find_spec` alike."""
-    modules = modules - {"crosspin", "__pycache__"}
     loaded = {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in modules}
     sys.modules.update(dict.fromkeys(modules))  # type: ignore[arg-type]
     try:

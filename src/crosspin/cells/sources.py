@@ -15,7 +15,8 @@ from crosspin.utils.files import digest
 from crosspin.utils.hashing import file_hash
 
 _PACKAGE = CELL_SIDE.parent
-_OWN_PROBES_ONLY = ("cell/reads.py",)  # the harness imports it, but it does nothing for a built-in probe
+# The harness imports these, but they do nothing for a built-in probe.
+_OWN_PROBES_ONLY = ("cell/own.py", "cell/reads.py")
 
 
 def source_hash(base: str, inputs: Iterable[str], readers: Iterable[str], root: Path | None) -> str:

@@ -37,7 +37,9 @@ def read_inputs(log: Path, root: Path, ours: Sequence[Path], since: float) -> In
 
 def _source_of(path: Path) -> Path:
     """Python reads a module's bytecode in its place, where that is there."""
-    return path.parent.with_name(f"{path.name.partition('.')[0]}.py") if path.parent.name == "__pycache__" else path
+    if path.parent.name != "__pycache__":
+        return path
+    return path.parent.with_name(f"{path.name.partition('.cpython-')[0]}.py")
 
 
 def _input(path: Path, root: Path, ours: Sequence[Path]) -> Path | None:
@@ -48,7 +50,10 @@ def _input(path: Path, root: Path, ours: Sequence[Path]) -> Path | None:
         return None
     if not path.is_relative_to(root):
         return path if path.suffix == ".py" and path.exists() else None
-    is_ours = path.relative_to(root).as_posix().startswith(_NOT_INPUTS) or path.name in SECTIONS
+    # pytest opens the configuration files on every run. Its part of them is in the probe's source.
+    is_ours = path.relative_to(root).as_posix().startswith(_NOT_INPUTS) or (
+        path.name in SECTIONS and path.parent == root
+    )
     return None if is_ours else path
 
 

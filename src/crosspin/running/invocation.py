@@ -35,7 +35,7 @@ class Invocation:
         self._cell, self._specs, self._launcher, self._options = cell, specs, launcher, options
         self.folder, self.reads, self.began = folder, folder / "reads.jsonl", time.time()
         self.output = folder / "output.log"
-        self._scans = Scans(folder / "scans")
+        self._scans = Scans(folder / "scans", from_pattern="command" in specs[0].options)
 
     def folder_of(self, id: ProbeId) -> Path:
         return self.folder / "probes" / str(id)
@@ -99,10 +99,12 @@ class Invocation:
         arguments = [
             *self._configuration(without),
             *(f"--rootdir={root}", f"--confcutdir={root}", f"--basetemp={self.folder}/tmp"),
-            *("-p", "crosspin.cell.plugin", "-p", "no:faulthandler"),
+            *("-p", "crosspin.cell.plugin"),
             # Uncaptured, a library's last words before a segfault still reach the host.
             *("--capture=no", "--continue-on-collection-errors", "--disable-warnings", "-q"),
         ]
+        if not (first.pytest_config and any(key.startswith("faulthandler") for key in first.pytest_config.settings)):
+            arguments += ["-p", "no:faulthandler"]  # its stack would bury those last words
         if first.builtin:
             # `unraisableexception` only warns, and collects garbage several times at exit.
             arguments += ["-p", "no:cacheprovider", "-p", "no:unraisableexception"]

@@ -17,11 +17,12 @@ _NOTED_TESTS = 10
 _NOTED = {"skipped": "Skipped", "xfailed": "Failed as expected", "xpassed": "Passed though marked xfail"}
 
 
-def add_up(spec: ProbeSpec, events: Sequence[Event]) -> ProbeResult:
+def add_up(spec: ProbeSpec, events: Sequence[Event], plain: Sequence[Event] = ()) -> ProbeResult:
+    """`plain` are the events of the same probe without its workaround."""
     found = [event for event in events if event.finding]
     failures = [event for event in of_kind(events, "check", "failure") if event.status not in ("pass", "untestable")]
     if not failures and not found:
-        failures = list(_nothing_shown(spec, events))
+        failures = [*_nothing_shown(spec, events), *_evaded(plain, events)]
     status = _status({event.status for event in failures}, has_findings=bool(found))
     cause = _cause(failures, status)
     stage = (found[0] if status == "non-finite" and found else cause or events[-1]).stage
@@ -58,8 +59,38 @@ def _nothing_shown(spec: ProbeSpec, events: Sequence[Event]) -> Iterator[Event]:
     tests = of_kind(events, "test")
     if all(outcome == "skipped" for outcome in _test_outcomes(events).values()):
         yield replace(tests[0], status="untestable") if tests else failure("untestable", "Every test was deselected.")
+    elif spec.is_own and (skipped := _only_skipped_checks(events)):
+        yield skipped[0]
     elif spec.id.workaround and not of_kind(events, "fixture"):
         yield failure("untestable", "The workaround never applied: no test asks for the `probe` fixture.")
+
+
+def _only_skipped_checks(events: Sequence[Event]) -> list[Event]:
+    """The checks, if each test that passed has some, and all were skipped, and no model was scanned."""
+    checks, test, with_checks = [], "", set()
+    for event in of_kind(events, "begin", "check"):
+        if event.event == "begin":
+            test = event.name
+        else:
+            checks.append(event)
+            with_checks.add(test)
+    passed = {name for name, outcome in _test_outcomes(events).items() if outcome != "skipped"}
+    has_evidence = passed - with_checks or of_kind(events, "scanned") or any(each.status == "pass" for each in checks)
+    return [] if has_evidence else checks
+
+
+def _evaded(plain: Sequence[Event], patched: Sequence[Event]) -> list[Event]:
+    """A workaround mends nothing by skipping the test or the check that fails without it."""
+    failed, test = set(), ""
+    for event in plain:
+        test = event.name if event.event == "begin" else test
+        if event.finding or (event.event in ("failure", "check") and event.status not in ("pass", "untestable")):
+            failed |= {test, event.name}
+    return [
+        failure("untestable", f"{event.name} fails without the workaround, and did not pass with it.", event.stage)
+        for event in of_kind(patched, "test", "check")
+        if event.name in failed and (event.value in ("skipped", "xfailed") or event.status == "untestable")
+    ]
 
 
 def _status(failures: set[Status], *, has_findings: bool) -> Status:

@@ -13,18 +13,24 @@ from crosspin.scan import FileScan, model_files, scan_file
 class Scans:
     """A request is a link to the model, in `folder`. Removing the link lets the probe go on."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, *, from_pattern: bool) -> None:
+        """A pattern such as `out/*` also matches a model's configuration and the like, which are passed over."""
+        self.folder, self._from_pattern = folder, from_pattern
+        self._no_models: set[str] = set()
         self._done: dict[str, list[FileScan | BadInput]] = {}
         folder.mkdir()
 
     def serve(self) -> None:
         for request in self.folder.iterdir():
             self._done[request.name] = scan_all(request.readlink())
+            if self._from_pattern and not any(model_files(request.readlink())):
+                self._no_models.add(request.name)
             request.unlink()
 
     def expand(self, events: Sequence[Event]) -> list[Event]:
         """Puts what each scan found in the place of the event that asked for it."""
+        if self._no_models != set(self._done):
+            events = [event for event in events if event.event != "scan" or event.value not in self._no_models]
         return [each for event in events for each in (self._outcome(event) if event.event == "scan" else [event])]
 
     def _outcome(self, request: Event) -> Iterator[Event]:

@@ -38,6 +38,7 @@ class Session:
         self._cell, self._launcher, self._options, self._folders = cell, launcher, options, folders
         self._private = [launcher.import_path, *folders, *([cell.root] if cell.root else [])]
         self._results: dict[ProbeId, ProbeResult] = {}
+        self._events: dict[ProbeId, list[Event]] = {}
         self._attempts: Counter[ProbeId] = Counter()
         self._left_out: dict[ProbeId, list[str]] = {}
         self.partial = not all(map(_ONLY_OUTPUT.fullmatch, options.pytest_arguments))
@@ -101,7 +102,9 @@ class Session:
             if self._attempts[spec.id] < _ATTEMPTS:
                 return False
             replayed = steps.Replayed([failure("unknown", "Its step could not be measured or read from the cache.")])
-        result = add_up(spec, replayed.events)
+        self._events[spec.id] = replayed.events
+        plain = self._events.get(spec.id.with_workaround(""), []) if spec.is_own and spec.id.workaround else []
+        result = add_up(spec, replayed.events, plain)
         read = tuple(sorted({*inputs.read, *(name for step in replayed.reused for name in step.inputs)}))
         self._results[spec.id] = replace(
             result,

@@ -48,7 +48,8 @@ def replay(events: Sequence[Event], cell: Cell, inputs: tuple[str, ...], *, save
             starts[event.name] = len(replayed.events)
         elif event.event == "once-done" and save:
             own = replayed.events[starts[event.name] : -1]
-            save_step(event.name, Step(cell.name, own, inputs, _source(own, inputs, cell)))
+            if not of_kind(own, "leak"):
+                save_step(event.name, Step(cell.name, own, inputs, _source(own, inputs, cell)))
         elif event.event == "reuse":
             step = load_step(event.name)
             if step is None or step.source != _source(step.events, step.inputs, cell):

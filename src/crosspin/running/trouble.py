@@ -17,7 +17,7 @@ _DISK = re.compile(
 )
 _MEMORY = re.compile(
     r"\bMemoryError\b|ArrayMemoryError|Cannot allocate memory|can't allocate memory|std::bad_alloc"
-    r"|can't start new thread|exit status 137\b"
+    r"|can't start new thread|exit status 137\b|Signals\.SIGKILL"
 )
 _NETWORK = re.compile(
     r"probes have no network|OfflineModeIsEnabled|LocalEntryNotFoundError|outgoing traffic has been disabled"

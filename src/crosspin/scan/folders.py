@@ -42,12 +42,24 @@ def _walk(top: Path) -> Iterator[Path]:
         path = pending.pop()
         if not os.path.isdir(path) or path.suffix.lower() in PACKAGE_SUFFIXES:  # noqa: PTH112 (Path's can raise)
             yield path
+            pending += _strays(path)
         elif (real := real_path(path)) not in entered:
             entered.add(real)
             try:
                 pending += sorted((each for each in path.iterdir() if each.name not in SKIPPED_FOLDERS), reverse=True)
             except OSError:
                 yield path
+
+
+def _strays(package: Path) -> list[Path]:
+    """`cp -R` puts a package inside another of the target's name, where the reader does not look."""
+    if package.suffix.lower() not in FOLDER_SUFFIXES:
+        return []
+    with suppress(OSError):  # the reader reports it
+        return [
+            each for each in package.iterdir() if each.name not in ("Data", "Manifest.json") and not each.is_symlink()
+        ]
+    return []
 
 
 def _linked_blobs(entries: list[Path]) -> set[Path]:

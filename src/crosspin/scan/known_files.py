@@ -21,6 +21,7 @@ EXTERNAL_DATA = Format("data", "looks like weights, but no model in the scanned 
 GGML = _no_reader("ggml", "GGML, the format before GGUF")
 HDF5 = _no_reader("hdf5", "HDF5 files")
 LFS = Format("lfs", "a Git LFS pointer, not the data: fetch it with `git lfs pull`")
+ONNX_TEXT = Format("onnx-text", "an ONNX model written as text: save it as .onnx and scan that")
 ORT = Format("ort", "a model in ONNX Runtime's own format: scan the .onnx file that it came from")
 OTHER = _no_reader("other", "this model format")
 PICKLE = Format("pickle", "a pickle, which may hold a model: save its tensors as safetensors and scan those")
@@ -39,14 +40,16 @@ _UNREAD_SUFFIXES = {
     GGML: ".ggml .ggmf .ggjt",
     HDF5: ".h5 .hdf5",
     ORT: ".ort",
-    PICKLE: ".dill .joblib .pickle .pkl .sav",
+    PICKLE: ".dill .joblib .pickle .pkl .sav .z",
     TENSORFLOW: ".pb",
     _no_reader("keras", "Keras models"): ".keras",
     _no_reader("msgpack", "MessagePack, as Flax writes it"): ".flax .msgpack",
     _no_reader("paddle", "PaddlePaddle models"): ".pdiparams .pdmodel .pdopt .pdparams",
     _no_reader("tensorrt", "TensorRT engines"): ".engine .plan .trt",
+    ONNX_TEXT: ".onnxjson .onnxtext .onnxtxt",
+    _no_reader("text", "models written as Protobuf text"): ".pbtxt .prototxt .textproto .txtpb",
     OTHER: """.armnn .caffemodel .cbm .distcp .dlc .hef .litertlm .llamafile .mlir .mlirbc .mnn .mpk .neff .nnef .ocdbt
-        .om .onnxtxt .params .pmml .pt2 .ptl .rknn .skops .t7 .task .tensors .ubj .uff .vmfb .xmodel""",
+        .om .params .pmml .pt2 .ptl .rknn .skops .t7 .task .tensors .ubj .uff .vmfb .xmodel""",
 }
 UNREAD_BY_SUFFIX = {suffix: found for found, suffixes in _UNREAD_SUFFIXES.items() for suffix in suffixes.split()}
 UNREAD_BY_NAME = {
@@ -54,6 +57,7 @@ UNREAD_BY_NAME = {
     re.compile(r"(saved_model|graph)\.pbtxt"): TENSORFLOW,
     re.compile(r".*\.onnx[._]data(_\d+)?|onnx__\w+"): EXTERNAL_DATA,
     re.compile(r"\.zarray|zarr\.json"): UNREAD_FOLDERS[".zarr"],
+    re.compile(r".*\.icloud"): Format("icloud", "a placeholder for a file in iCloud: download it in the Finder"),
     re.compile(r"sha256-[0-9a-f]+-partial"): UNFINISHED,  # Ollama's
 }
 # Models have these suffixes, or none, but so do text files.
@@ -68,12 +72,14 @@ _SIGNATURES = {
     rb"\x80[\x02-\x05](\x95.{8})?\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19": Format("pytorch"),  # before 1.6
     # Protobuf has no signature. Both start with a version; then ONNX names its producer and Core ML its inputs.
     rb"\x08[\x03-\x14](\x12\x00|\x12[\x01-\x7f][ -~]{2}|(\x28.)?\x3a[\x80-\xff]{0,4}.[\x0a\x12])": Format("onnx"),
+    rb"\x08[\x03-\x14](\x1a[\x01-\x7f][ -~]|[\x22\x32][\x01-\x7f][ -~]{2}|\x3a[\x80-\xff]{0,4}.\x2a)": Format("onnx"),
     rb"\x08[\x01-\x14]\x12[\x80-\xff]{0,3}[\x01-\x7f][\x0a\x52\xa2]": Format("coreml"),
     rb"\x89HDF\r\n": HDF5,
     rb"....(ET|FT)\d\d.{0,24}\x00": EXECUTORCH,
     rb"....ORTM": ORT,
     rb"lmgg|fmgg|tjgg": GGML,
     rb"\x80[\x02\x03][(\]c}]|\x80[\x04\x05]\x95": PICKLE,
+    rb"\([dl]p[01]\n|c(copy_reg|numpy[\w.]*)\n_reconstruct": PICKLE,  # protocol 0, which is text
     rb"(<\?xml[^>]*>)?\s*<net\s": _no_reader("openvino", "OpenVINO IR"),
     rb"7767517\s": _no_reader("ncnn", "ncnn models"),
     rb'\{\s*"learner"\s*:|tree\r?\nversion=': _no_reader("trees", "XGBoost and LightGBM models"),
@@ -89,7 +95,7 @@ _COMPANION_SUFFIXES = """
 COMPANION_NAME = re.compile(
     rf".*\.({'|'.join(_COMPANION_SUFFIXES.split())})(\.gz)?"
     r"|(tokenizer|spiece|spm|sentencepiece|vocab|merges)(\.bpe)?\.(model|bin)(\.v\d+)?"
-    r"|events\.out\.tfevents\..*|.*\.so(\.\d+)+|\.ds_store|fingerprint\.pb|keras_metadata\.pb"
+    r"|events\.out\.tfevents\..*|.*\.so(\.\d+)+|\.ds_store|fingerprint\.pb|keras_metadata\.pb|config\.pbtxt"
 )
 # A SentencePiece vocabulary (a piece, then its score), programs for Linux and macOS, pictures and databases.
 COMPANION_SIGNATURE = re.compile(

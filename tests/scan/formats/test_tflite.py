@@ -114,3 +114,10 @@ def test_one_table_listed_over_and_over_is_refused(path):
     model.model.subgraphs[0].tensors = [Repeated(name="n" * 1000)] * 1000
     with pytest.raises(BadInput, match="longer than the file can hold"):
         scan_file(model.write(path))
+
+
+def test_a_composite_operators_attributes_are_listed_as_unread(path):
+    model, options = TfliteModel(), litert.StableHLOCompositeOptionsT(name="norm", compositeAttributes=[1, 2])
+    kind = litert.BuiltinOptions2.StableHLOCompositeOptions
+    model.op("STABLEHLO_COMPOSITE", [], model.tensor("y"), builtinOptions2Type=kind, builtinOptions2=options)
+    assert "attributes" in scan_file(model.write(path)).unread[0]

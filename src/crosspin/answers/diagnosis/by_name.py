@@ -72,7 +72,7 @@ class NameLookup:
         return None
 
     def _absent_provider(self, module: str) -> str | None:
-        """A name that is nearly that of a module at hand is a typo, and whoever has it on the index is not to be run."""
+        """A name that is nearly a known module's is a typo, and whoever has it on the index is not to be run."""
         if module in libraries().providers:
             return libraries().providers[module]
         at_hand = {*sys.stdlib_module_names, *(name.replace("-", "_") for name in self._timeline.versions)}

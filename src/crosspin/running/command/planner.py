@@ -62,7 +62,7 @@ class Planner:
         return self._consistent(asked, also, [])
 
     def _consistent(self, asked: Mapping[str, str], also: Collection[str], options: list[str]) -> dict[str, str] | None:
-        """An installer looks only at what the named packages need, so those that need them are added until none breaks."""
+        """An installer looks only at what the named packages need, so their users are added until none breaks."""
         named = set(also)
         pins = [f"{name}=={version}" for name, version in asked.items()]
         while (changes := self._dry_run([*pins, *sorted(named)], options)) is not None:

@@ -132,7 +132,7 @@ class FixSearch:
         return any(Version(version) < Version(versions.get(name, "0")) for name, version in candidate.asked.items())
 
     def _distance(self, candidate: Candidate) -> int:
-        """How many releases lie between the installed ones and those asked for. A new package counts from its newest."""
+        """The releases between the installed ones and those asked for. A new package counts from its newest."""
         total = 0
         for name, version in candidate.asked.items():
             releases = self._diagnoser.releases.of(name)

@@ -32,6 +32,10 @@ FLOAT_OPTIONS = {
     "SoftmaxOptions": {"Beta": "attribute"},
     "UnidirectionalSequenceLSTMOptions": CLIPS,
 }
+WITH_ATTRIBUTES = {
+    tflite.BuiltinOptions2.StableHLOCompositeOptions: ("StableHLOCompositeOptions", "CompositeAttributes"),
+    tflite.BuiltinOptions2.StablehloCustomCallOptions: ("StablehloCustomCallOptions", "CustomAttributes"),
+}
 OPTION_NAMES = {code: name for name, code in vars(tflite.BuiltinOptions).items() if isinstance(code, int)}
 LAST_OPTIONS_2 = max(code for code in vars(tflite.BuiltinOptions2).values() if isinstance(code, int))
 
@@ -66,7 +70,18 @@ def read_operators(
             wiring.uses[index].add(label, INPUT_KINDS.get((op_type, position), "weight"))
         if buffer.vector(operator, CUSTOM_OPTIONS, 1, label).size or operator.LargeCustomOptionsSize():
             yield Unread(f"{label}: custom options, whose form only that operator knows")
+        if _has_attributes(operator):
+            yield Unread(f"{label}: attributes, whose form only that operator knows")
         yield from _options(buffer, operator, name, label)
+
+
+def _has_attributes(operator: Any) -> bool:
+    table, found = operator.BuiltinOptions2(), WITH_ATTRIBUTES.get(operator.BuiltinOptions2Type())
+    if table is None or found is None:
+        return False
+    options = getattr(tflite, found[0])()
+    options.Init(table.Bytes, table.Pos)
+    return bool(getattr(options, f"{found[1]}Length")())
 
 
 def _options(buffer: FlatBuffer, operator: Any, name: str, label: str) -> Iterator[Tensor | Unread]:
