@@ -58,3 +58,6 @@ class Evidence(Protocol):
         """Every package that has to change for these versions, or None if they do not resolve."""
 
     def leads(self, failed: Trial) -> list[Lead | GroupLead]: ...
+
+    def other_way(self, fix: Candidate) -> Lead | None:
+        """The package that could move in the opposite direction, in place of the one that this fix moves."""

@@ -10,13 +10,14 @@ from dataclasses import dataclass, replace
 from packaging.version import Version
 
 from crosspin.search.bisection import Bisection
-from crosspin.search.leads import Candidate, Direction, Evidence, GroupLead, Lead, Trial, Versions
+from crosspin.search.leads import Candidate, Evidence, GroupLead, Lead, Trial, Versions
 
 MAX_DEPTH = 4  # errors in a row, each met after getting past the one before
 _LATER_GUESS = 0.4  # each guess on a lead that leaves the error as it was makes the next this much less likely
 _SETBACK = 0.3  # the same, for a new error that comes earlier than the old one
-_RUNS_FOR_OTHER_DIRECTION, _RUNS_FOR_FEWER_PACKAGES = 4, 8
-_LEAST_FOR_OTHER_DIRECTION = 0.15
+_SIDE_BY_SIDE = 0.8  # a wish runs beside the likeliest if it is at least this share as likely
+_RUNS_FOR_OTHER_FIXES = 5  # once there is one, apart from those that make it smaller
+_LEAST_FOR_FEWER_PACKAGES = 0.15
 _NEIGHBOURS = 6  # releases to look at beside a guess that does not resolve
 _LOOK_AHEAD = 25  # releases to look at, beyond a fix, for one that moves fewer packages
 
@@ -25,7 +26,6 @@ _LOOK_AHEAD = 25  # releases to look at, beyond a fix, for one that moves fewer 
 class _Wish:
     candidate: Candidate
     priority: float
-    refines: bool = False  # it makes a fix that was found smaller
 
 
 _Steps = Generator[_Wish, Trial, None]
@@ -35,7 +35,7 @@ _Steps = Generator[_Wish, Trial, None]
 class _Thread:
     steps: _Steps
     weight: float
-    direction: Direction | None  # of a lead on the first error; None for any other
+    offers_another: bool = False  # it has found a fix, or looks for one in the other direction
     wish: _Wish | None = None  # None until it is started, since that takes a resolution
 
     @property
@@ -48,19 +48,20 @@ class Repair:
 
     def __init__(self, failed: Trial, evidence: Evidence) -> None:
         self.passing: list[Trial] = []
-        self._evidence = evidence
+        self._failed, self._evidence = failed, evidence
         self._threads: list[_Thread] = []
         self._waiting: list[_Thread] = []
         self._seen = {failed.signature}
-        self._directions: set[Direction | None] = set()
-        self._runs_since_fix = 0
+        self._best: tuple[Trial, _Thread] | None = None  # the fix with the fewest packages, and who found it
+        self._has_turned = False
+        self._runs_for_others = 0
         self._follow(failed, 1, depth=0)
 
     def next_candidates(self, most: int) -> list[Candidate]:
         """More than one only if the others are nearly as likely, since a run that was not needed still costs time."""
         self._waiting = []
-        while len(self._waiting) < most and (thread := self._likeliest()):
-            if self._waiting and thread.priority < self._waiting[0].priority * _LATER_GUESS:
+        while len(self._waiting) < most and (thread := self._likeliest() or self._turn()):
+            if self._waiting and thread.priority < self._waiting[0].priority * _SIDE_BY_SIDE:
                 break
             if thread.wish is None:
                 self._advance(thread, None)
@@ -70,11 +71,13 @@ class Repair:
 
     def record(self, trials: Sequence[Trial]) -> None:
         for thread, trial in zip(self._waiting, trials, strict=False):
-            if self.passing and thread.wish and not thread.wish.refines:
-                self._runs_since_fix += 1
+            if self._best and thread is not self._best[1]:
+                self._runs_for_others += 1
             if trial.passed:
                 self.passing.append(trial)
-                self._directions.add(thread.direction)
+                if not self._best or thread is self._best[1] or _size(trial) < _size(self._best[0]):
+                    self._best = trial, thread
+                thread.offers_another = True
             self._advance(thread, trial)
 
     def _likeliest(self) -> _Thread | None:
@@ -83,15 +86,23 @@ class Repair:
 
     def _is_worthwhile(self, thread: _Thread) -> bool:
         """Once there is a fix: making it smaller, one that moves fewer packages, or one in the other direction."""
-        if not self.passing or (thread.wish and thread.wish.refines):
+        if not self._best or thread is self._best[1]:
             return True
-        fewest = min(len(trial.candidate.changes) for trial in self.passing)
+        if self._runs_for_others >= _RUNS_FOR_OTHER_FIXES:
+            return False
         size = len(thread.wish.candidate.changes) if thread.wish else 1
-        if size < fewest and self._runs_since_fix < _RUNS_FOR_FEWER_PACKAGES:
-            return True
-        is_other = thread.direction is not None and thread.direction not in self._directions
-        is_likely = thread.priority >= _LEAST_FOR_OTHER_DIRECTION
-        return is_other and is_likely and self._runs_since_fix < _RUNS_FOR_OTHER_DIRECTION
+        return thread.offers_another or (size < _size(self._best[0]) and thread.priority >= _LEAST_FOR_FEWER_PACKAGES)
+
+    def _turn(self) -> _Thread | None:
+        """The other direction comes last, since the finished fix shows where to look."""
+        if self._waiting or self._has_turned or not self._best:
+            return None
+        self._has_turned, fix = True, self._best[0].candidate
+        has_other = any(each.candidate.asked.keys().isdisjoint(fix.asked) for each in self.passing)
+        if has_other or not (lead := self._evidence.other_way(fix)):
+            return None
+        self._threads.append(_Thread(self._along(lead, self._failed, MAX_DEPTH), lead.weight, offers_another=True))
+        return self._likeliest()
 
     def _advance(self, thread: _Thread, trial: Trial | None) -> None:
         try:
@@ -102,15 +113,18 @@ class Repair:
     def _follow(self, failed: Trial, weight: float, depth: int) -> None:
         for lead in self._evidence.leads(failed):
             if isinstance(lead, GroupLead):
-                steps, direction = self._together(replace(lead, weight=lead.weight * weight), failed), None
+                steps = self._together(replace(lead, weight=lead.weight * weight), failed)
             else:
                 steps = self._along(replace(lead, weight=lead.weight * weight), failed, depth)
-                direction = None if depth else lead.direction
-            self._threads.append(_Thread(steps, lead.weight * weight, direction))
+            self._threads.append(_Thread(steps, lead.weight * weight))
 
     def _candidate(self, asked: Versions, why: str) -> Candidate | None:
+        """None too if it only makes the resolver move the packages of a fix that is known."""
         changes = self._evidence.resolve(asked)
-        return Candidate(asked, changes, why) if changes else None
+        others = (each.candidate for each in self.passing if each.candidate.asked.keys().isdisjoint(asked))
+        if not changes or any(each.changes.keys() < changes.keys() for each in others):
+            return None
+        return Candidate(asked, changes, why)
 
     def _at(self, lead: Lead, point: int, base: Versions, why: str) -> Candidate | None:
         return self._candidate(base | {lead.package: lead.releases[point]}, why)
@@ -152,7 +166,7 @@ class Repair:
                 search.skipped.append(point)
                 continue
             priority = 1 if best.passed else lead.weight * _progress(best, failed)
-            trial = yield _Wish(candidate, priority, refines=best.passed)
+            trial = yield _Wish(candidate, priority)
             if trial.unknown:
                 search.skipped.append(point)
             elif trial.passed or not (best.passed or _is_unchanged(trial, failed)):
@@ -168,7 +182,7 @@ class Repair:
         options = (self._at(lead, each, base, "this release needs fewer packages moved") for each in beyond)
         smaller = (each for each in options if each and len(each.changes) < len(best.candidate.changes))
         for candidate in itertools.islice(smaller, 3):
-            if (yield _Wish(candidate, 1, refines=True)).passed:
+            if (yield _Wish(candidate, 1)).passed:
                 return
 
     def _without_each(self, best: Trial, earlier: Versions) -> _Steps:
@@ -177,7 +191,7 @@ class Repair:
             rest = {name: version for name, version in best.candidate.asked.items() if name != package}
             candidate = self._candidate(rest, f"is the change of {package} needed?") if rest else None
             if candidate and len(candidate.changes) < len(best.candidate.changes):
-                trial = yield _Wish(candidate, 1, refines=True)
+                trial = yield _Wish(candidate, 1)
                 best = trial if trial.passed else best
 
     def _together(self, lead: GroupLead, failed: Trial) -> _Steps:
@@ -192,7 +206,7 @@ class Repair:
             search = Bisection(-1 if needed else 0, len(rest), guesses=[0])
             while (point := search.next_point()) is not None:
                 candidate = self._candidate(base | needed | dict(rest[:point]), "which of these packages matter?")
-                trial = (yield _Wish(candidate, 1, refines=True)) if candidate else None
+                trial = (yield _Wish(candidate, 1)) if candidate else None
                 if trial and trial.passed:
                     search.high, best = point, trial
                 else:
@@ -203,6 +217,10 @@ class Repair:
             others = {name: each for name, each in best.candidate.asked.items() if name != package}
             line, held = lead.leads[package], replace(failed, candidate=Candidate(others, {}, ""))
             _, best = yield from self._nearest(line, held, (-1, line.releases.index(version)), best)
+
+
+def _size(trial: Trial) -> int:
+    return len(trial.candidate.changes)
 
 
 def _is_unchanged(trial: Trial, failed: Trial) -> bool:

@@ -1,14 +1,16 @@
 """Leads from release dates: two packages work together best as they were when the older one came out."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from crosspin.answers.diagnosis.suspects import Suspect
 from crosspin.answers.diagnosis.timeline import Timeline
-from crosspin.search.leads import Direction, GroupLead, Lead
+from crosspin.search.leads import Direction, GroupLead, Lead, Versions
 
 _AGAINST_THE_DATES = 0.25  # how much less likely the other direction is
 _TIME_TO_CATCH_UP = 60  # days that a package takes to follow another's release
 _YEAR = 365
+_LEAST_FOR_OTHER_WAY = 0.1
 _PRIME = 0.4  # the weight of a suspect that the failure itself points at
 
 
@@ -25,6 +27,31 @@ def leads_by_date(found: Sequence[Suspect], blamed: str, timeline: Timeline) -> 
         yield _forward(suspect, other, timeline, _AGAINST_THE_DATES if is_newer else 1)
     yield _all_as_they_were(others, blamed, timeline)
     yield _all_to_the_newest([each for each in found if each.weight >= _PRIME], timeline)
+
+
+def other_way(fix: Versions, leads: Sequence[Lead], timeline: Timeline) -> Lead | None:
+    """A fix shows at which release two packages parted. The other one probably changed soon after, or just before."""
+    (package, version), *more = fix.items()
+    if more or package not in timeline.versions:
+        return None
+    goes_back = version in timeline.line(package, Direction.BACK)
+    direction = Direction.FORWARD if goes_back else Direction.BACK
+    opposite = [each for each in leads if each.package != package and each.direction is direction]
+    lead = max(opposite, key=lambda each: each.weight, default=None)
+    if lead is None or lead.weight < _LEAST_FOR_OTHER_WAY:
+        return None
+    if lead.exact or lead.ruled_out:
+        return lead
+    releases = timeline.releases.of(package)
+    parted = releases[min(releases.index(version) + 1, len(releases) - 1)] if goes_back else version
+    moment = timeline.releases.date(package, parted)
+    days = (0, _TIME_TO_CATCH_UP, _YEAR) if goes_back else (0, -_TIME_TO_CATCH_UP, -_YEAR)
+    places = [timeline.current_at(lead.package, direction, moment, each) for each in days]
+    if goes_back:
+        places[0] = 0 if places[0] is None else places[0] + 1
+    why = f"the other way: a release from about the time of {package} {parted}"
+    aimed = timeline.lead(lead.package, direction, [*places, *lead.guesses], 1, why)
+    return replace(aimed, exact=True) if aimed else None
 
 
 def _back(suspect: Suspect, other: str, timeline: Timeline, factor: float) -> Lead | None:

@@ -37,7 +37,9 @@ class NameLookup:
         if provider and provider in timeline.versions:
             has = self._nearest(provider, directions, lambda tree: names.provides(tree, missing))
             if has:
-                yield replace(has, ruled_out=has.guesses[0], weight=1, why=f"the nearest release that has {missing}")
+                yield replace(
+                    has, ruled_out=has.guesses[0], exact=True, weight=1, why=f"the nearest release that has {missing}"
+                )
                 directions = sorted(directions, key=lambda each: each is not has.direction)
         if asker and asker != provider:
             lacks = self._nearest(asker, directions[::-1], lambda tree: not names.asks_for(tree, missing))

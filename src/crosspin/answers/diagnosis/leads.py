@@ -19,6 +19,7 @@ from crosspin.search.leads import Direction, GroupLead, Lead
 
 _OWN_MISTAKES = ("NameError", "UnboundLocalError", "SyntaxError", "IndentationError", "TabError", "ZeroDivisionError")
 _MISSING_FILE = ("FileNotFoundError", "NotADirectoryError", "IsADirectoryError", "PermissionError")
+_SURE, _BESIDE_SURE = 0.9, 0.2  # a lead of this weight explains the error, and makes guesses by date less likely
 _USAGE_ERROR = 2  # Python's for a script that is not there, and argparse's
 
 
@@ -27,6 +28,7 @@ class Diagnosis:
     leads: list[Lead | GroupLead]
     cause: str = ""  # a sentence, if the evidence gives one
     not_versions: str = ""  # why no version can help, if that is so
+    may_be_flaky: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,13 +60,16 @@ class Diagnoser:
             broken = list(self._broken_requirements(found, timeline))
             leads += broken
             cause = cause or next((f"{each.why}." for each in broken if each and each.weight > 0.5), "")
+        is_explained = any(each and each.weight >= _SURE for each in leads)
         leads += leads_by_table(run.output.replace(SITE, "site-packages"), self.tables, timeline)
         if dated := [each for each in found if timeline.date(each.package)]:
             raisers = [each for each in raised_in(failure, self.owners) if timeline.date(each)]
-            leads += leads_by_date(dated, (raisers or [dated[0].package])[0], timeline)
+            guessed = filter(None, leads_by_date(dated, (raisers or [dated[0].package])[0], timeline))
+            leads += (replace(each, weight=each.weight * (_BESIDE_SURE if is_explained else 1)) for each in guessed)
         if not found and not any(leads):
             return Diagnosis([], not_versions="The failure involves no installed package.")
-        return Diagnosis(self._usable(leads), cause)
+        in_import = any(frame.installed_file and frame.function == "<module>" for frame in failure.frames[1:])
+        return Diagnosis(self._usable(leads), cause, may_be_flaky=not (is_explained or in_import))
 
     def _broken_requirements(self, found: Sequence[Suspect], timeline: Timeline) -> Iterator[Lead | None]:
         weights = {each.package: each.weight for each in found}

@@ -5,8 +5,10 @@ from collections.abc import Iterable
 
 from packaging.version import Version
 
+from crosspin.answers.diagnosis.by_date import other_way
 from crosspin.answers.diagnosis.failure import read_failure
 from crosspin.answers.diagnosis.leads import Diagnoser, Diagnosis
+from crosspin.answers.diagnosis.timeline import Timeline
 from crosspin.errors import Unavailable
 from crosspin.running.command.environment import UserEnvironment
 from crosspin.running.command.worker import CommandRun
@@ -42,7 +44,7 @@ class FixSearch:
             return self._report("unknown", first.trouble)
         failed = _trial(_AS_IT_IS, first)
         diagnosis = self._diagnose(failed)
-        if not diagnosis.not_versions and self._runs_left > 0:
+        if diagnosis.may_be_flaky and self._runs_left > 0:
             (second,) = self._trials.run([Candidate({}, {}, "does it fail the same way each time?")], again=True)
             if second.passed:
                 return self._report("not-versions", "The command is flaky: run again on the same versions, it passed.")
@@ -70,6 +72,10 @@ class FixSearch:
         """A package that has been moved one way is not moved back."""
         leads = self._diagnose(failed).leads
         return [each for each in leads if isinstance(each, GroupLead) or not self._undoes(each, failed.candidate)]
+
+    def other_way(self, fix: Candidate) -> Lead | None:
+        leads = [each for each in self._diagnoses[frozenset()].leads if isinstance(each, Lead)]
+        return other_way(fix.asked, leads, Timeline(self._diagnoser.releases, self._environment.versions))
 
     def _undoes(self, lead: Lead, candidate: Candidate) -> bool:
         before, now = self._environment.versions.get(lead.package), candidate.asked.get(lead.package)
