@@ -47,7 +47,7 @@ def index(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.MonkeyPa
     server = LoopbackIndex()
     for wheel in installed_wheels("pytest", "pytest-xdist"):
         server.add_wheel(wheel)
-    for name in [name for name in os.environ if name.startswith("UV_")]:
+    for name in [name for name in os.environ if name.startswith("UV_") or name in ("VIRTUAL_ENV", "CONDA_PREFIX")]:
         monkeypatch.delenv(name)
     uv_cache = tmp_path_factory.mktemp("uv-cache")
     monkeypatch.setenv("UV_CACHE_DIR", str(uv_cache))

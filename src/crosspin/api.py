@@ -15,19 +15,23 @@ from crosspin.answers.pasted.text import checked_text
 from crosspin.answers.suggestion import Suggestion
 from crosspin.errors import BadInput, CrosspinError, ExitStatus, Unavailable
 from crosspin.results.model import CellResult, ProbeResult
+from crosspin.running.command.worker import Command
 from crosspin.running.invocation import SessionOptions
 from crosspin.scan import FileScan
 from crosspin.scan.finding import Finding
 from crosspin.utils.progress import Progress, Update, silent
 from crosspin.workflows import bisect as _bisect
+from crosspin.workflows import bounds as _bounds
 from crosspin.workflows import check as _check
 from crosspin.workflows import explain as _explain
 from crosspin.workflows import fix as _fix
 from crosspin.workflows import run as _run
 from crosspin.workflows.bisect.report import BisectReport
+from crosspin.workflows.bounds.report import Bound, BoundsReport
 from crosspin.workflows.check import CheckReport
 from crosspin.workflows.explain import ExplainReport
 from crosspin.workflows.fix.report import Fix, FixReport
+from crosspin.workflows.grid import TryReport, TryRequest, try_grid
 from crosspin.workflows.machines import Machines
 from crosspin.workflows.run import RunReport
 from crosspin.workflows.scan import ScanReport, scan_each
@@ -35,6 +39,8 @@ from crosspin.workflows.scan import ScanReport, scan_each
 __all__ = [
     "BadInput",
     "BisectReport",
+    "Bound",
+    "BoundsReport",
     "CellResult",
     "CheckReport",
     "CrosspinError",
@@ -49,14 +55,17 @@ __all__ = [
     "RunReport",
     "ScanReport",
     "Suggestion",
+    "TryReport",
     "Unavailable",
     "Update",
     "bisect",
+    "bounds",
     "check",
     "explain",
     "fix",
     "run",
     "scan",
+    "try_",
 ]
 
 StrPath = str | PathLike[str]
@@ -96,8 +105,9 @@ def run(
 
 
 def fix(
-    command: Sequence[str],
+    command: Sequence[str] = (),
     *,
+    probes: Sequence[str] = (),
     python: StrPath | None = None,
     freeze: str | None = None,
     keep: Sequence[str] = (),
@@ -109,8 +119,9 @@ def fix(
 ) -> FixReport:
     """Find the smallest change of versions that makes `command` pass. `freeze` is the text of a `pip freeze`."""
     request = _fix.FixRequest(
-        command=shlex.split(command) if isinstance(command, str) else command,
-        python=None if python is None else str(python),
+        command=_words(command),
+        probes=_listed(probes),
+        python=_text(python),
         freeze=freeze and checked_text(freeze),
         keep=_listed(keep),
         outputs=outputs,
@@ -118,6 +129,43 @@ def fix(
         timeout=timeout,
     )
     return _fix.fix(_folder(root), request, progress)
+
+
+def try_(
+    axes: Sequence[str],
+    command: Sequence[str] = (),
+    *,
+    probes: Sequence[str] = (),
+    pins: Sequence[str] = (),
+    python: StrPath | None = None,
+    outputs: str = "",
+    sweep: bool = True,
+    root: StrPath = ".",
+    progress: Progress = silent,
+) -> TryReport:
+    """Run `command`, or the probes, on the last patch of each minor that the `axes` allow."""
+    request = TryRequest(
+        axes=_listed(axes),
+        command=Command(_words(command), outputs) if command or outputs else None,
+        probes=_listed(probes),
+        pins=_listed(pins),
+        python=_text(python),
+        sweep=sweep,
+    )
+    return try_grid(_folder(root), request, progress)
+
+
+def bounds(
+    packages: Sequence[str] = (),
+    command: Sequence[str] = (),
+    *,
+    python: StrPath | None = None,
+    root: StrPath = ".",
+    progress: Progress = silent,
+) -> BoundsReport:
+    """Run the project's suite, or `command`, at the ends of its declared ranges."""
+    request = _bounds.BoundsRequest(packages=_listed(packages), command=_words(command), python=_text(python))
+    return _bounds.bounds(_folder(root), request, progress)
 
 
 def check(
@@ -146,15 +194,23 @@ def bisect(
     first: str,
     last: str,
     *,
-    probes: Sequence[str],
+    probes: Sequence[str] = (),
+    command: Sequence[str] = (),
+    python: StrPath | None = None,
     pins: Sequence[str] = (),
     cutoff: str | None = None,
     root: StrPath = ".",
     progress: Progress = silent,
 ) -> BisectReport:
-    """Find the release of `package`, from `first` to `last`, at which the probes' outcome changes."""
+    """Find the release of `package`, from `first` to `last`, at which the probes or the command change outcome."""
     request = _bisect.BisectRequest(
-        package=package, ends=(first, last), probes=_listed(probes), pins=_listed(pins), cutoff=cutoff
+        package=package,
+        ends=(first, last),
+        probes=_listed(probes),
+        command=Command(_words(command)) if command else None,
+        python=_text(python),
+        pins=_listed(pins),
+        cutoff=cutoff,
     )
     return _bisect.bisect(_folder(root), request, progress)
 
@@ -169,6 +225,14 @@ def scan(*paths: StrPath) -> ScanReport:
 def _listed(values: Iterable[str]) -> list[str]:
     """A lone string is one value, not its letters."""
     return [values] if isinstance(values, str) else list(values)
+
+
+def _words(command: Sequence[str]) -> Sequence[str]:
+    return shlex.split(command) if isinstance(command, str) else command
+
+
+def _text(path: StrPath | None) -> str | None:
+    return None if path is None else str(path)
 
 
 def _folder(root: StrPath) -> Path:

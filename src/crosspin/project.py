@@ -27,6 +27,10 @@ class Project:
         return self.reports / "latest" / "shards"
 
     @property
+    def logs(self) -> Path:
+        return self.reports / "latest" / "logs"
+
+    @property
     def nightly_output(self) -> Path:
         return self.reports / "latest" / "night"
 

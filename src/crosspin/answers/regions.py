@@ -114,6 +114,8 @@ class Space:
                 left &= ~as_bits(seeds)
                 continue
             cells, used = max(grown, key=lambda each: ((each[0] & left).bit_count(), -len(each[1])))
+            if not any(index.package in hint for index in used):  # so no axis is blamed where another fits as well
+                used = tuple(index for each, by in grown if (each, len(by)) == (cells, len(used)) for index in by)
             conditions = tuple(index.condition(cells) for index in self._indexes if index in used)
             yield Region(conditions, cells.bit_count())
             left &= ~cells

@@ -1,4 +1,4 @@
-"""The probe behind a matrix's `command`: run it in an empty folder, and scan what it writes."""
+"""The probe behind a matrix's `command`: run it, and scan what it writes."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -25,8 +26,9 @@ def test_command(probe: Probe) -> None:
     for placeholder, place in places.items():
         command = [word.replace(placeholder, place) for word in command]
     _refuse_shell_syntax(command, probe)
-    returncode, ending = _run(command, probe)
-    written = sorted(probe.folder.glob(probe.options["outputs"])) if probe.options["outputs"] else []
+    folder = Path.cwd() if probe.options["cwd"] else probe.folder
+    returncode, ending = _run(command, folder)
+    written = sorted(folder.glob(probe.options["outputs"])) if probe.options["outputs"] else []
     for path in written:
         probe.scan(path)
     if returncode < 0:  # die the same way, so that the host records a crash with its signal and output
@@ -47,11 +49,11 @@ def _refuse_shell_syntax(command: list[str], probe: Probe) -> None:
             pytest.fail("not run")
 
 
-def _run(command: list[str], probe: Probe) -> tuple[int, list[str]]:
+def _run(command: list[str], folder: Path) -> tuple[int, list[str]]:
     """The exit status, and the last lines of the output."""
     last: collections.deque[str] = collections.deque([""], maxlen=_KEPT_LINES)
     with subprocess.Popen(
-        command, cwd=probe.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8", errors="replace"
+        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8", errors="replace"
     ) as process:
         output = process.stdout
         assert output is not None

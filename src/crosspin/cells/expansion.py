@@ -49,10 +49,21 @@ class Expansion:
         ending = [self.matrix.file.factor] if self.matrix.file.factor else []
         return ["-".join([*combination, *ending]) for combination in itertools.product(*factors)]
 
+    def points(self) -> dict[str, tuple[int, ...]]:
+        """For each cell of the grid, its place along each axis from the oldest version."""
+        places = []
+        for values in (self.values(axis) for axis in self.matrix.grid_axes if self.matrix.file.grid):
+            place = {choice: at for at, choice in enumerate(sorted(values, key=lambda choice: choice.version))}
+            places.append([place[choice] for choice in values])
+        return dict(zip(self.grid(), itertools.product(*places), strict=False))
+
     def names(self) -> list[str]:
+        return list(dict.fromkeys([*self.grid(), *self.named()]))
+
+    def named(self) -> list[str]:
+        """The cells that the file gives by name."""
         file = self.matrix.file
-        listed = [*file.cells, *file.quick, *(name for probe in file.probes for name in probe.cells)]
-        return list(dict.fromkeys([*self.grid(), *self.canonical(listed)]))
+        return self.canonical([*file.cells, *file.quick, *(name for probe in file.probes for name in probe.cells)])
 
     def lists(self, name: str) -> bool:
         return name in self._names

@@ -7,6 +7,7 @@ import msgspec
 from crosspin.cells.pytest_config import PytestConfig
 from crosspin.locking.model import Request
 from crosspin.locking.own_wheel import OwnWheel
+from crosspin.matrix.model import Allowance
 from crosspin.probes.catalogue import Adjustment
 from crosspin.probes.ids import ProbeId
 from crosspin.utils.files import digest
@@ -23,6 +24,7 @@ class ProbeSpec(msgspec.Struct, frozen=True, kw_only=True):
     advisory: bool = False
     decides: bool = True
     timeout: float = 600
+    allow: tuple[Allowance, ...] = ()
     model: str = ""
     options: dict[str, str | tuple[str, ...]] = {}
     pytest_config: PytestConfig | None = None

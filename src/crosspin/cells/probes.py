@@ -33,6 +33,8 @@ def with_workarounds(entry: ProbeEntry, root: Path) -> list[ProbeSpec]:
         spec = _command(spec, entry, root)
     else:
         spec, workarounds = _builtin(spec), builtin_probe(entry.id).workarounds
+    if entry.allow:
+        spec = replace(spec, allow=entry.allow).depending_on(entry.allow)
     if entry.model:
         spec = with_model(spec, entry.model, root)
     return [spec, *(replace(spec, id=spec.id.with_workaround(name), decides=False) for name in workarounds)]
@@ -65,7 +67,7 @@ def _own_test(spec: ProbeSpec, entry: ProbeEntry, root: Path) -> ProbeSpec:
 
 
 def _command(spec: ProbeSpec, entry: ProbeEntry, root: Path) -> ProbeSpec:
-    options = {"command": entry.command, "outputs": entry.outputs}
+    options = {"command": entry.command, "outputs": entry.outputs, "cwd": entry.cwd}
     spec = replace(spec, test="command.py::test_command", options={**options, "root": str(root)})
     return spec.depending_on([module_hash("cell/command.py"), options])
 

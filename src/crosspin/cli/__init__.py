@@ -14,12 +14,13 @@ from crosspin.errors import CrosspinError, ExitStatus
 # As a shell reports these two signals.
 INTERRUPTED = 130
 BROKEN_PIPE = 141
+_PASS_WORDS_ON = ("run", "fix", "try", "bisect", "bounds")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     # argparse cannot tell what follows `--` from other positional arguments.
-    end = arguments.index("--") if arguments[:1] in (["run"], ["fix"]) and "--" in arguments else len(arguments)
+    end = arguments.index("--") if "--" in arguments and arguments[0] in _PASS_WORDS_ON else len(arguments)
     parser = build_parser(arguments[:1])
     args = parser.parse_args(arguments[:end], argparse.Namespace(rest=arguments[end + 1 :]))
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled job cleans up as Ctrl-C does

@@ -17,6 +17,21 @@ def add_platform(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--platform", choices=UV_TARGETS, help="another platform than this machine's")
 
 
+def add_command(parser: argparse.ArgumentParser) -> None:
+    """For a search that runs the user's command, or probes in its place."""
+    add = parser.add_argument
+    add("--python", metavar="PATH", help="an interpreter or an environment (default: the active one, then .venv)")
+    add("--outputs", default="", metavar="GLOB", help="model files that the command must write, all finite")
+    add("--probe", action="append", default=[], metavar="ID", help="run this probe in place of a command (repeatable)")
+    add_timeout(parser)
+
+
+def add_timeout(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--timeout", type=positive, default=3600, metavar="SECONDS", help="for each run (default: 3600)"
+    )
+
+
 def add_workers(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-j", "--workers", type=positive, default=0, metavar="N", help="cells at a time (default: cores)"

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import keyword
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from crosspin import __version__
 
 
 class Command(NamedTuple):
-    name: str  # also that of its module under `commands`
+    name: str  # also that of its module under `commands`, with `_` after a Python keyword
     summary: str
     example: str
 
@@ -17,6 +18,7 @@ class Command(NamedTuple):
 GROUPS = {
     "Something broke": [
         Command("fix", "find the smallest change of versions that makes a command pass", "-- python convert.py"),
+        Command("try", "run a command on a grid of versions", '--axis "transformers>=4.40" -- python convert.py'),
         Command("check", "judge an environment, and suggest the nearest one that works", "--python .venv"),
         Command("explain", "match an error message with the recorded failures", "error.log"),
         Command("scan", "name the non-finite tensors in model files", "TextEncoder.mlpackage models/"),
@@ -38,6 +40,8 @@ GROUPS = {
         Command(
             "run", "run cells, or one made of --pin requirements", "--pin transformers==4.35.2 --probe coreml-clip"
         ),
+        Command("log", "show the whole output of a cell's failures", "tf435-diffusers029"),
+        Command("bounds", "find out whether this project's declared ranges are true", "--package numpy"),
         Command("diff", "compare the latest results with the accepted ones", "--matrix main"),
         Command("accept", "make the latest results the baseline", "tf435-diffusers029"),
     ],
@@ -78,7 +82,7 @@ def build_parser(load: Collection[str]) -> argparse.ArgumentParser:
             **listed,  # type: ignore[arg-type]
         )
         if name in load:
-            module = importlib.import_module(f"crosspin.cli.commands.{name}")
+            module = importlib.import_module(f"crosspin.cli.commands.{name}{'_' if keyword.iskeyword(name) else ''}")
             module.configure(subparser)
             example = f"example:\n  crosspin {name} {command.example}"
             subparser.epilog = "\n\n".join(filter(None, [subparser.epilog, example]))

@@ -23,6 +23,7 @@ class OwnWheel(msgspec.Struct, frozen=True):
     path: Path
     source: str
     requires: tuple[str, ...]
+    optional: dict[str, tuple[str, ...]] = {}  # what each extra adds
 
 
 def build_own_wheel(folder: Path, extras: tuple[str, ...], uv: Uv) -> OwnWheel:
@@ -45,13 +46,21 @@ def build_own_wheel(folder: Path, extras: tuple[str, ...], uv: Uv) -> OwnWheel:
         source = digest([code, [content for name, content in files.items() if name.endswith("/entry_points.txt")]])
         path = cache_folder("wheels") / digest(files) / built.name
         write_atomically(path, built.read_bytes())
-    if unknown := set(extras) - {canonicalize_name(extra) for extra in metadata.get("provides_extra", [])}:
+    provided, lines = (
+        [canonicalize_name(each) for each in metadata.get("provides_extra", [])],
+        metadata.get("requires_dist", []),
+    )
+    if unknown := set(extras) - set(provided):
         raise BadInput(f"{folder}: the project has no extra {', '.join(sorted(unknown))}")
     try:
-        requires = [normalize(each) for line in metadata.get("requires_dist", []) for each in _wanted(line, extras)]
+        requires = [normalize(each) for line in lines for each in _wanted(line, extras)]
     except ValueError as error:
         raise BadInput(f"{folder}: {error}") from None
-    return OwnWheel(path, source, tuple(requires))
+    optional = {
+        str(extra): tuple(each for line in lines for each in _wanted(line, (extra,)) if each != line)
+        for extra in provided
+    }
+    return OwnWheel(path, source, tuple(requires), optional)
 
 
 def _wanted(line: str, extras: tuple[str, ...]) -> list[str]:

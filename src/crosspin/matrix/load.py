@@ -18,7 +18,7 @@ from packaging.version import Version
 
 from crosspin.errors import BadInput
 from crosspin.matrix import model, names
-from crosspin.matrix.model import Axis, Matrix, MatrixFile, ProbeEntry
+from crosspin.matrix.model import Allowance, Axis, Matrix, MatrixFile, ProbeEntry
 from crosspin.probes.catalogue import Adjustment, builtin_probe
 from crosspin.probes.ids import normalize_name
 from crosspin.utils.cutoffs import parse_cutoff
@@ -66,6 +66,8 @@ def _tidy(value: Any, key: str) -> Any:
         return {name: _tidy(item, name) for name, item in zip(keys, value.values(), strict=True)}
     if isinstance(value, list):
         return [_tidy(item, key) for item in value]
+    if key in ("sweep", "cwd") and isinstance(value, str):
+        return value.strip().lower()
     return value.isoformat() if isinstance(value, date) else value
 
 
@@ -75,7 +77,7 @@ def _convert(document: dict[str, Any]) -> MatrixFile:
     except msgspec.ValidationError as error:
         cause, _, key = str(error).partition(" - at `$.")
         if unknown := re.search(r"unknown field `(.*)`", cause):
-            tables = (MatrixFile, Axis, Adjustment, ProbeEntry)
+            tables = (MatrixFile, Axis, Adjustment, ProbeEntry, Allowance)
             known = {name for table in tables for name in table.__struct_encode_fields__}
             close = difflib.get_close_matches(unknown[1], known, n=1)
             cause = f"unknown key {unknown[1]!r}"
@@ -176,8 +178,10 @@ def _probe(key: str, probe: ProbeEntry, root: Path) -> ProbeEntry:
     )
     if probe.test and command:
         raise _BadKey(key, "give `test` or `command`, not both")
-    if probe.outputs and not command:
-        raise _BadKey(f"{key}.outputs", "goes with `command`")
+    if (probe.outputs or probe.cwd) and not command:
+        raise _BadKey(f"{key}.{'outputs' if probe.outputs else 'cwd'}", "goes with `command`")
+    if not all(each.reason.strip() and each.tensor.strip("*? ") for each in probe.allow):
+        raise _BadKey(f"{key}.allow", "each needs the name of a tensor, and a reason")
     if Path(probe.outputs).is_absolute() or ".." in Path(probe.outputs).parts:
         raise _BadKey(f"{key}.outputs", "must stay inside the folder that the command runs in")
     if probe.workarounds and not probe.test:

@@ -27,16 +27,23 @@ class Axis(_Table, frozen=True):
     search: bool = False  # look along this axis for an older release without a cell's error
 
 
+class Allowance(_Table, frozen=True):
+    tensor: str  # a name, in which * and ? are wildcards
+    reason: str
+
+
 class ProbeEntry(_Table, frozen=True):
     id: str
     advisory: bool = False
     cells: tuple[str, ...] = ()  # if given, only these run it
     model: str = ""
     timeout: Positive = 600
+    allow: tuple[Allowance, ...] = ()  # findings that are harmless
     # The rest describes a project's own probe.
     test: str = ""
     command: str | tuple[str, ...] = ()
     outputs: str = ""
+    cwd: Literal["", "project"] = ""
     needs: tuple[str, ...] = ()
     workarounds: tuple[str, ...] = ()
 
@@ -55,6 +62,7 @@ class MatrixFile(_Table, frozen=True):
     from_source: tuple[str, ...] = ()  # requirements: building runs a release's code, so each must be allowed
     torch_backend: Literal["", "cpu"] = ""
     grid: bool = True
+    sweep: Literal["", "boundaries"] = ""
     cells: tuple[str, ...] = ()
     quick: tuple[str, ...] = ()
     project: str = ""

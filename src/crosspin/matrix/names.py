@@ -45,6 +45,16 @@ def default_short(package: str) -> str:
     return libraries().short_names.get(package) or re.sub("[^a-z]", "", package)
 
 
+def distinct_shorts(packages: Iterable[str]) -> dict[str, str]:
+    shorts: dict[str, str] = {}
+    for package in packages:
+        short = default_short(package)
+        while not short or short in shorts.values():
+            short += "x"
+        shorts[package] = short
+    return shorts
+
+
 def last_patches(versions: Iterable[str]) -> dict[Choice, str]:
     """Each minor's last patch, oldest minor first."""
     return {Choice.minor_of(Version(version)): version for version in sorted(versions, key=Version)}

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from crosspin.report.table import Entry
-from crosspin.results.model import CellResult, worst
+from crosspin.results.model import CellResult, Rank, worst
 from crosspin.results.verdict import passing_workarounds, status_with
 
 ANY_WORKAROUND = "*"
@@ -52,10 +52,30 @@ _MARKS = [
     Mark("conflict", "conflict", "⛔", "≠", "#4b5567", _LIGHT, "The requirements clash, so nothing installs."),
     Mark("untestable", "untestable", "⬜", "/", "#c4c9d1", _DARK, "Cannot be tried on this platform."),
     Mark("unknown", "unknown", "❔", "?", "#dcd3bd", _DARK, "Nothing was learnt."),
+    Mark("inferred-pass", "inferred to pass", "(✔)", "(✓)", "#cfe8d7", _DARK, "Not run. The cells around it pass."),
+    Mark(
+        "inferred-rescued",
+        "inferred to be rescued",
+        "(+)",
+        "(+)",
+        "#fbefc4",
+        _DARK,
+        "Not run. The cells around it pass with a workaround.",
+    ),
+    Mark(
+        "inferred-failure",
+        "inferred to fail",
+        "(✘)",
+        "(✕)",
+        "#f3d0d0",
+        _DARK,
+        "Not run. The cells around it fail in one way.",
+    ),
     Mark("stale", "stale", "🕓", "~", "#e3e0ea", _DARK, "Its lock or its probes have changed since it ran."),
     Mark("not-run", "not yet run", "·", "·", "#eceef1", _DARK, "There is no accepted result."),
 ]
 MARKS = {mark.key: mark for mark in _MARKS}
+_INFERRED = {Rank.PASSES: "inferred-pass", Rank.RESCUED: "inferred-rescued"}
 
 
 def result_mark(result: CellResult | None) -> Mark:
@@ -67,6 +87,8 @@ def result_mark(result: CellResult | None) -> Mark:
 
 
 def entry_mark(entry: Entry) -> Mark:
+    if entry.inferred:
+        return MARKS[_INFERRED.get(entry.inferred.rank, "inferred-failure")]
     working = entry.working
     if working is None or working is entry.result:
         return result_mark(entry.result)
@@ -76,7 +98,10 @@ def entry_mark(entry: Entry) -> Mark:
 def view_mark(entry: Entry, probe: str = "", workaround: str = ANY_WORKAROUND) -> Mark:
     """The outcome of one probe (or of all that decide), with one workaround (or any, or none)."""
     result = entry.result
-    if result is None or result.stale or (not probe and workaround == ANY_WORKAROUND):
+    is_whole = not probe and workaround == ANY_WORKAROUND
+    if entry.inferred and not is_whole:  # a sweep infers only the verdict
+        return MARKS["not-run"]
+    if result is None or result.stale or is_whole:
         return entry_mark(entry)
     if not result.ran:
         return MARKS[result.status]

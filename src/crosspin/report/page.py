@@ -13,7 +13,7 @@ from crosspin.report.overview import RULES_BASIS, overview_of
 from crosspin.report.reasons import Reason, group_reasons
 from crosspin.report.table import Entry, Table
 from crosspin.results.compare import label
-from crosspin.results.display import cell_lines
+from crosspin.results.display import cell_lines, cells_by_failed_test
 from crosspin.results.verdict import describe
 from crosspin.utils.text import count
 
@@ -72,7 +72,7 @@ def _legend(tables: Sequence[Table]) -> Iterator[str]:
         for probe in ("", *(() if entry.in_grid else table.probes))
     }
     rows = [[mark.emoji, mark.label, mark.meaning] for mark in MARKS.values() if mark in shown]
-    note = [r"\*", "note", "An advisory probe failed, which does not decide the outcome."]
+    note = [r"\*", "note", "An advisory probe failed, or the matrix allows a finding. Neither decides the outcome."]
     yield markup.table(["Mark", "Outcome", "Meaning"], [*rows, note])
 
 
@@ -88,8 +88,15 @@ def _section(table: Table) -> Iterator[str]:
         yield f"A raised number names a workaround that rescues the cell: {key}."
     yield from _grids(table, anchors)
     yield from _rows(table, anchors)
+    yield from _failed_tests(table)
     for reason in reasons:
         yield from _reason(reason, table)
+
+
+def _failed_tests(table: Table) -> Iterator[str]:
+    rows = [[code(test), " ".join(map(code, cells))] for test, cells in cells_by_failed_test(table.results).items()]
+    if rows:
+        yield markup.table(["Failed test", "Cells"], rows)
 
 
 def _raised(workarounds: Sequence[str], table: Table) -> str:
@@ -178,4 +185,5 @@ def _facts(entry: Entry) -> Iterator[str]:
         yield f"`tox -e {older.unaffected.name}` shows it: {text(label(older.unaffected))}.{reason}"
     for probe in wording.advisory_failures(entry.result) if entry.result.works else ():
         yield f"Advisory: {code(probe.probe)} is {probe.status}. {code(describe(probe))}"
+    yield from (f"Allowed by the matrix: {code(each)}" for each in wording.allowed(entry.result))
     yield from map(text, wording.outdated(entry))

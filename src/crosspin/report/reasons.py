@@ -33,7 +33,8 @@ def _key(entry: Entry, result: CellResult, table: Table) -> tuple[object, ...]:
     """Holds all that is said of a group as a whole."""
     older = entry.older and (wording.older_basis(entry.older), _cause(entry.older.unaffected))
     advisory = tuple(map(_symptom, wording.advisory_failures(result))) if result.works else ()
-    return wording.outcome(entry, table.matrix), _cause(result), older, advisory, tuple(wording.outdated(entry))
+    remarks = (*wording.outdated(entry), *wording.allowed(result))
+    return wording.outcome(entry, table.matrix), _cause(result), older, advisory, remarks
 
 
 def _cause(result: CellResult) -> tuple[object, ...]:

@@ -15,6 +15,7 @@ from crosspin.matrix.model import Matrix
 from crosspin.results.model import CellResult
 from crosspin.results.store import Store, natural_order
 from crosspin.results.symptoms import OlderRelease, older_release, symptoms
+from crosspin.search.matrix_sweep import replay
 from crosspin.utils import platforms
 from crosspin.utils.files import digest
 
@@ -28,6 +29,7 @@ class Entry:
     versions: dict[str, str]  # what the name means at the matrix's cutoff
     result: CellResult | None
     in_grid: bool = False
+    inferred: CellResult | None = None  # by a sweep, where there is no current result
     older: OlderRelease | None = None
     tried: tuple[CellResult, ...] = ()  # the same pins, with a searched package pinned too
 
@@ -68,6 +70,10 @@ class Table:
         return [entry.result for entry in (*self.entries, *self.searched) if entry.result]
 
     @cached_property
+    def inferred(self) -> list[CellResult]:
+        return [entry.inferred for entry in self.entries if entry.inferred]
+
+    @cached_property
     def probes(self) -> dict[str, bool]:
         """Whether each probe is advisory."""
         declared = {probe.id: probe.advisory for probe in self.matrix.file.probes}
@@ -99,8 +105,17 @@ def _table(expansion: Expansion, staleness: Staleness, store: Store, *, is_first
     accepted = {result.name: result for result in staleness.mark(store.accepted(matrix.name).values())}
     is_sparse = not is_first and len(accepted) <= _FEW
     grid = set(expansion.grid()) if len(matrix.grid_axes) > 1 and not is_sparse else set()
+    inferred = {each.name: each for each in replay(expansion, accepted.values())} if matrix.file.sweep else {}
+    accepted = {name: result for name, result in accepted.items() if name not in inferred}  # these are stale
     declared = [
-        Entry(name, names.parse_name(name, matrix), expansion.versions(name), accepted.get(name), name in grid)
+        Entry(
+            name,
+            names.parse_name(name, matrix),
+            expansion.versions(name),
+            accepted.get(name),
+            name in grid,
+            inferred.get(name),
+        )
         for name in expansion.names()
     ]
     known = {entry.name for entry in declared}
@@ -115,7 +130,7 @@ def _table(expansion: Expansion, staleness: Staleness, store: Store, *, is_first
         matrix=matrix,
         platform=store.platform,
         is_first=is_first,
-        entries=[entry for entry in entries if entry.result or not is_sparse],
+        entries=[entry for entry in entries if entry.result or entry.inferred or not is_sparse],
         searched=[entry for entry in added if entry.name in searched],
         size=len(entries),
     )

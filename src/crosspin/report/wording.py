@@ -17,7 +17,7 @@ _LISTED_VALUES = 3
 
 def outcome(entry: Entry, matrix: Matrix) -> str:
     if entry.result is None:
-        return entry_mark(entry).label
+        return label(entry.inferred) if entry.inferred else entry_mark(entry).label
     if entry.older and not entry.result.works:
         return f"{entry.result.status}; {older_headline(entry.older, matrix)}"
     return label(entry.result)
@@ -60,7 +60,12 @@ def outdated(entry: Entry) -> list[str]:
 
 def has_note(entry: Entry) -> bool:
     """Where a cell fails anyway, its advisory probes mostly fail with it, and that is not worth a note."""
-    return bool(entry.result and entry.result.works and not entry.result.stale and advisory_failures(entry.result))
+    result = entry.result
+    return bool(result and result.works and not result.stale and (advisory_failures(result) or allowed(result)))
+
+
+def allowed(result: CellResult) -> list[str]:
+    return list(dict.fromkeys(each for probe in result.results for each in probe.allowed))
 
 
 def advisory_failures(result: CellResult) -> list[ProbeResult]:
@@ -70,7 +75,8 @@ def advisory_failures(result: CellResult) -> list[ProbeResult]:
 def coverage(table: Table) -> str:
     stored = [entry.result for entry in table.entries if entry.result]
     run = sum(not result.stale for result in stored)
-    others = {"stale": len(stored) - run, "not yet run": table.size - len(stored)}
+    inferred = len(table.inferred)
+    others = {"inferred": inferred, "stale": len(stored) - run, "not yet run": table.size - len(stored) - inferred}
     rest = "".join(f"; {number:,} {words}" for words, number in others.items() if number)
     searched = f" Searching for older releases added {count(len(table.searched), 'cell')}." if table.searched else ""
     return f"{run:,} of {count(table.size, 'cell')} measured on {table.platform}{rest}.{searched}"

@@ -10,6 +10,8 @@ from crosspin.matrix.model import Matrix
 from crosspin.results.model import SCHEMA, CellResult
 from crosspin.utils.files import NewerFormat, digest, write_atomically
 
+_HASHED_IF_SET = ("sweep", "allow", "cwd")  # so that shards from a release without these keys still merge
+
 
 class Origin(msgspec.Struct, frozen=True):
     cutoff: str
@@ -28,10 +30,15 @@ class _Header(msgspec.Struct):
 
 
 def origins(matrices: Iterable[Matrix]) -> dict[str, Origin]:
-    return {
-        matrix.name: Origin(matrix.file.cutoff, digest(msgspec.structs.replace(matrix.file, cutoff="")))
-        for matrix in matrices
-    }
+    return {matrix.name: Origin(matrix.file.cutoff, _definition(matrix)) for matrix in matrices}
+
+
+def _definition(matrix: Matrix) -> str:
+    settings = msgspec.to_builtins(matrix.file) | {"cutoff": ""}
+    for table in (settings, *settings["probes"]):
+        for key in (each for each in _HASHED_IF_SET if not table.get(each)):
+            table.pop(key, None)
+    return digest(settings)
 
 
 def write_bundle(folder: Path, platform: str, bundle: Bundle) -> Path:

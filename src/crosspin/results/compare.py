@@ -26,6 +26,8 @@ class Change(msgspec.Struct, frozen=True, kw_only=True):
 
 def label(result: CellResult) -> str:
     outcome = f"{result.status}, rescued by {' or '.join(result.rescued_by)}" if result.rescued_by else result.status
+    if result.inferred_from:
+        return f"{outcome} (inferred from {result.inferred_from})"
     return f"stale (was {outcome})" if result.stale else outcome
 
 

@@ -1,15 +1,15 @@
 """Results as text for a terminal."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from crosspin.probes.libraries import libraries
 from crosspin.results.compare import Change, Pair, cannot_be_compared, compare, label, same_outcome
 from crosspin.results.model import STATUSES, CellResult, ProbeResult
 from crosspin.results.verdict import error_signature
-from crosspin.utils.text import count, first_line
+from crosspin.utils.text import count, first_line, shorten
 
-_SHOWN_CHANGES = 20
+_SHOWN_CHANGES = _SHOWN_TESTS = 20
 
 
 def cell_lines(accepted: CellResult | None, result: CellResult) -> Iterator[str]:
@@ -71,6 +71,7 @@ def _details(result: ProbeResult) -> Iterator[str]:
         if check.status != "pass":
             same = error_signature(check.detail) == error_signature(result.error)
             yield f"{check.name}: {check.status}{'' if same else f'; {first_line(check.detail)}'}"
+    yield from (f"Allowed: {each}" for each in result.allowed)
     yield from result.notes
     yield from (f"| {line}" for line in result.output.splitlines()[-8:])
 
@@ -103,3 +104,27 @@ def summary_lines(pairs: Sequence[Pair]) -> Iterator[str]:
     yield f"{tally([result for _, result in pairs])}. {', '.join(standing)}."
     if changes:
         yield "`crosspin diff` lists the differences, and `crosspin accept` makes these results the baseline."
+
+
+def cells_by_failed_test(results: Iterable[CellResult]) -> dict[str, list[str]]:
+    """The tests that fail in the most cells first."""
+    cells: dict[str, dict[str, None]] = {}
+    for result in results:
+        for test in (test for probe in result.results if probe.decides for test in probe.failed_tests):
+            cells.setdefault(test, {})[result.name] = None
+    return {test: list(cells[test]) for test in sorted(cells, key=lambda test: -len(cells[test]))}
+
+
+def failed_test_lines(results: Sequence[CellResult]) -> Iterator[str]:
+    failed, ran = cells_by_failed_test(results), sum(bool(result.results) for result in results)
+    if not failed:
+        return
+    shown = list(failed)[:_SHOWN_TESTS]
+    width = max(map(len, [*shown, "Failed test"]))
+    yield f"{'Failed test':{width}}  Cells"
+    for test in shown:
+        where = f"all {ran:,} that ran" if len(failed[test]) == ran > 1 else shorten(" ".join(failed[test]), 200)
+        yield f"{test:{width}}  {where}"
+    if len(failed) > len(shown):
+        yield f"And {len(failed) - len(shown):,} more, which `crosspin report` lists."
+    yield f"`crosspin log {failed[shown[0]][0]}` shows that cell's whole output."

@@ -51,6 +51,7 @@ class ProbeResult(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     origin: str = ""  # the file that raised the error
     checks: tuple[Check, ...] = ()
     findings: tuple[Finding, ...] = ()
+    allowed: tuple[str, ...] = ()  # the findings that the matrix calls harmless, each with its reason
     notes: tuple[str, ...] = ()
     facts: dict[str, str | bool | float] = {}
     signal: str | None = None
@@ -105,6 +106,8 @@ class CellResult(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     forced_runs: tuple[ForcedRun, ...] = ()
     partial: bool = False  # pytest arguments may have changed the outcome
     flaky: str = ""  # the other outcome, if two runs of this lock disagreed
+    basis: Literal["measured", "inferred"] = "measured"  # an inferred result is never stored
+    inferred_from: str = ""  # the measured cell whose outcome a sweep gave it
 
     @property
     def rank(self) -> Rank:

@@ -14,6 +14,7 @@ from crosspin.running import steps
 from crosspin.running.events import Event, read_events
 from crosspin.running.evidence import Exit
 from crosspin.running.launcher import Launcher
+from crosspin.running.project_links import link_project
 from crosspin.running.real_models import model_folder
 from crosspin.running.scans import Scans
 from crosspin.running.watchdog import Watchdog
@@ -25,6 +26,7 @@ class SessionOptions:
     reuse: bool = True
     pytest_arguments: Sequence[str] = ()
     verbose: bool = False
+    logs: Path | None = None  # where to keep the output of probes that do not pass
 
 
 class Invocation:
@@ -44,6 +46,8 @@ class Invocation:
         """`without` are options to leave out of the project's `addopts`."""
         first, cwd = self._specs[0], self.folder / "cwd"
         cwd.mkdir()
+        if self._cell.root and (not first.builtin or first.options.get("cwd")):
+            link_project(self._cell.root, cwd, str(first.options.get("outputs", "")))
         variables = {"CROSSPIN_JOB": str(self._write_job())}
         if first.builtin:
             variables["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
 
@@ -19,10 +20,10 @@ _NOTED = {"skipped": "Skipped", "xfailed": "Failed as expected", "xpassed": "Pas
 
 def add_up(spec: ProbeSpec, events: Sequence[Event], plain: Sequence[Event] = ()) -> ProbeResult:
     """`plain` are the events of the same probe without its workaround."""
-    found = [event for event in events if event.finding]
+    found = [event for event in events if event.finding and not _allowed(event.finding, spec)]
     failures = [event for event in of_kind(events, "check", "failure") if event.status not in ("pass", "untestable")]
     if not failures and not found:
-        failures = [*_nothing_shown(spec, events), *_evaded(plain, events)]
+        failures = [*of_kind(events, "unread"), *_nothing_shown(spec, events), *_evaded(plain, events)]
     status = _status({event.status for event in failures}, has_findings=bool(found))
     cause = _cause(failures, status)
     stage = (found[0] if status == "non-finite" and found else cause or events[-1]).stage
@@ -45,6 +46,7 @@ def add_up(spec: ProbeSpec, events: Sequence[Event], plain: Sequence[Event] = ()
             for event in of_kind(events, "check")
         ),
         findings=tuple(findings[:MAX_FINDINGS]),
+        allowed=tuple(filter(None, (_allowed(each, spec) for each in _distinct_findings(events))))[:MAX_FINDINGS],
         notes=tuple(notes),
         facts={event.name: event.value for event in of_kind(events, "fact")},
         tests={} if spec.builtin else dict(counts),
@@ -52,6 +54,12 @@ def add_up(spec: ProbeSpec, events: Sequence[Event], plain: Sequence[Event] = ()
         readers=tuple(sorted({event.name for event in of_kind(events, "scanned")})),
         duration=round(sum(event.figures.get("seconds") or 0 for event in of_kind(events, "end")), 2),
     )
+
+
+def _allowed(finding: Finding, spec: ProbeSpec) -> str:
+    """The finding and why it is harmless, if the matrix says so. Brackets are part of many tensors' names."""
+    fitting = (each for each in spec.allow if fnmatchcase(finding.tensor, each.tensor.replace("[", "[[]")))
+    return next((f"{finding.describe()} ({each.reason})" for each in fitting), "")
 
 
 def _nothing_shown(spec: ProbeSpec, events: Sequence[Event]) -> Iterator[Event]:

@@ -15,6 +15,7 @@ from crosspin.locking.index import Index
 from crosspin.locking.missing_release import refuse_missing_release
 from crosspin.locking.model import Lock, Resolution, Unresolved, lock_hash
 from crosspin.locking.resolver import resolve
+from crosspin.results.logs import keep_logs
 from crosspin.results.model import CellResult, ForcedRun
 from crosspin.results.verdict import deciding_result, judge
 from crosspin.running.declared_bounds import declared_bounds
@@ -116,6 +117,8 @@ class Runner:
             session = Session(cell, self._launcher, [self._work, environment.folder], self._options.session)
             results = session.run(functools.partial(self._restore, environment, cell, resolution))
             environment.verify()
+            if self._options.session.logs:
+                keep_logs(self._options.session.logs, cell.name, session.logs)
         except Unavailable as error:
             return replace(result, reason=str(error))
         except OSError as error:

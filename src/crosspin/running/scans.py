@@ -43,8 +43,10 @@ class Scans:
             yield from (
                 Event(event="finding", stage=stage, finding=replace(each, model=label)) for each in scan.findings
             )
-            if not scan.complete and not scan.findings:
-                yield failure("unknown", f"Not all of {label} was read: {'; '.join(scan.unread)}", stage)
+            if not scan.complete:
+                error = f"Not all of {label} was read: {'; '.join(scan.unread)}"
+                # Beside a finding it changes nothing, unless the matrix allows that finding.
+                yield Event(event="unread" if scan.findings else "failure", stage=stage, status="unknown", error=error)
 
 
 def scan_all(path: Path) -> list[FileScan | BadInput]:

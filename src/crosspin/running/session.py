@@ -13,6 +13,7 @@ from crosspin.cells.sources import source_hash
 from crosspin.errors import BadInput
 from crosspin.probes.ids import ProbeId
 from crosspin.results.model import ProbeResult
+from crosspin.results.verdict import describe
 from crosspin.running import evidence, steps
 from crosspin.running.events import Event, failure, of_kind, scrubbed
 from crosspin.running.evidence import Exit
@@ -40,6 +41,7 @@ class Session:
         self._results: dict[ProbeId, ProbeResult] = {}
         self._events: dict[ProbeId, list[Event]] = {}
         self._attempts: Counter[ProbeId] = Counter()
+        self.logs: dict[str, str] = {}  # by probe, of those that did not pass
         self._left_out: dict[ProbeId, list[str]] = {}
         self.partial = not all(map(_ONLY_OUTPUT.fullmatch, options.pytest_arguments))
 
@@ -105,6 +107,8 @@ class Session:
         self._events[spec.id] = replayed.events
         plain = self._events.get(spec.id.with_workaround(""), []) if spec.is_own and spec.id.workaround else []
         result = add_up(spec, replayed.events, plain)
+        if self._options.logs and result.status != "pass":
+            self.logs[str(spec.id)] = self._log(process, result)
         read = tuple(sorted({*inputs.read, *(name for step in replayed.reused for name in step.inputs)}))
         self._results[spec.id] = replace(
             result,
@@ -119,6 +123,10 @@ class Session:
             reused_from=replayed.reused[0].cell if replayed.reused else None,
         )
         return True
+
+    def _log(self, process: Invocation, result: ProbeResult) -> str:
+        output = process.output.read_text(encoding="utf-8", errors="replace") if process.output.exists() else ""
+        return f"{scrub(output, [process.folder, *self._private])}\n\n{result.status}: {describe(result)}\n".lstrip()
 
     def _settled(self, spec: ProbeSpec, events: Sequence[Event], process: Invocation) -> list[Event]:
         disk_full = is_disk_full(process.folder)

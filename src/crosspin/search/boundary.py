@@ -7,6 +7,7 @@ from crosspin.errors import Unavailable
 from crosspin.results.model import CellResult
 from crosspin.results.verdict import error_signature
 from crosspin.search.bisection import Bisection
+from crosspin.utils.progress import Progress, Update, silent
 
 MAX_UNKNOWN_IN_A_ROW = 3  # more than that is an outage, not a quirk of some releases
 
@@ -34,7 +35,7 @@ def outcome(result: CellResult) -> Hashable:
     )
 
 
-def find_boundary(count: int, measure: Callable[[int], CellResult]) -> Boundary:
+def find_boundary(count: int, measure: Callable[[int], CellResult], progress: Progress = silent) -> Boundary:
     search = Bisection(0, count - 1)
     results: dict[int, CellResult] = {}
     for end in (search.low, search.high):
@@ -43,7 +44,12 @@ def find_boundary(count: int, measure: Callable[[int], CellResult]) -> Boundary:
             raise Unavailable(f"{results[end].name}: nothing was learnt. {results[end].reason}")
     unknown_in_a_row = 0
     while outcome(results[search.low]) != outcome(results[search.high]) and (point := search.next_point()):
-        result = results[point] = measure(point)
+        try:
+            result = results[point] = measure(point)
+        except KeyboardInterrupt:
+            ends = (f"{results[end].name} ({results[end].status})" for end in (search.low, search.high))
+            progress(Update(f"So far, the change lies between {' and '.join(ends)}."))
+            raise
         unknown_in_a_row = unknown_in_a_row + 1 if result.has_unknown else 0
         if unknown_in_a_row == MAX_UNKNOWN_IN_A_ROW:
             raise Unavailable(f"{result.name}: nothing was learnt, {unknown_in_a_row} times in a row. {result.reason}")

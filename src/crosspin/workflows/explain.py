@@ -1,5 +1,6 @@
 """Matches a pasted error with the recorded failures."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,10 +8,14 @@ from crosspin.answers.explanation import Explanation, explain_match
 from crosspin.answers.matching import find_matches
 from crosspin.answers.pasted.lines import read_prose
 from crosspin.answers.pasted.text import tidy
-from crosspin.answers.result_sets import result_sets
+from crosspin.answers.result_sets import ResultSet, result_sets
 from crosspin.errors import ExitStatus
 from crosspin.project import find_project
+from crosspin.results.model import CellResult, ProbeResult
+from crosspin.results.verdict import error_signature
 from crosspin.utils.platforms import current_platform
+
+_LOOKED_UP = 10  # distinct errors; each search reads through the whole table
 
 
 @dataclass(frozen=True)
@@ -23,7 +28,27 @@ class ExplainReport:
 
 
 def explain(root: Path, text: str) -> ExplainReport:
-    for known in result_sets(find_project(root), current_platform()):
+    return _explain(text, result_sets(find_project(root), current_platform()))
+
+
+def known_fixes(results: Iterable[CellResult]) -> dict[str, Explanation]:
+    """For the first cell with each error of a project's own probes, what the shipped tables know of that error."""
+    first: dict[str, tuple[CellResult, ProbeResult]] = {}
+    for result in results:
+        for probe in (each for each in result.results if each.decides and each.status == "error" and each.output):
+            first.setdefault(error_signature(probe.error), (result, probe))
+    shipped = list(result_sets(None, current_platform())) if first else []
+    fixes = {}
+    for result, probe in list(first.values())[:_LOOKED_UP]:
+        versions = " ".join(f"{package}=={version}" for package, version in result.versions.items())
+        for match in _explain(f"{probe.error}\n{versions}", shipped).matches[:1]:
+            if match.fix:
+                fixes[result.name] = match
+    return fixes
+
+
+def _explain(text: str, sources: Iterable[ResultSet]) -> ExplainReport:
+    for known in sources:
         if matches := find_matches(text, [result for results in known.matrices.values() for result in results]):
             mentions = read_prose(tidy(text).replace("==", " "))
             versions = {each.package: each.version for each in mentions if isinstance(each.version, str)}

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from crosspin.locking.model import Resolution, Unresolved
+from crosspin.matrix.model import Matrix
 from crosspin.results.model import CellResult
-from crosspin.workflows.workspace import open_workspace
+from crosspin.search.matrix_sweep import replay
+from crosspin.workflows.workspace import Workspace, open_workspace
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,7 @@ class Listed:
     matrix: str
     versions: dict[str, str]
     result: CellResult | None
+    unresolved: Unresolved | None  # why its lock has no solution
 
 
 def list_cells(root: Path, matrices: Sequence[str], platform: str | None) -> list[Listed]:
@@ -24,5 +28,17 @@ def list_cells(root: Path, matrices: Sequence[str], platform: str | None) -> lis
         accepted = {
             each.name: each for each in workspace.staleness.mark(workspace.store.accepted(matrix.name).values())
         }
-        rows += [Listed(name, matrix.name, expansion.versions(name), accepted.get(name)) for name in expansion.names()]
+        if matrix.file.sweep:
+            accepted |= {each.name: each for each in replay(expansion, accepted.values())}
+        for name in expansion.names():
+            result = accepted.get(name)
+            lock = None if result and not result.stale else _stored_lock(workspace, matrix, name)
+            unresolved = lock if isinstance(lock, Unresolved) else None
+            rows.append(Listed(name, matrix.name, expansion.versions(name), result, unresolved))
     return rows
+
+
+def _stored_lock(workspace: Workspace, matrix: Matrix, name: str) -> Resolution | None:
+    """Without a lock file no cell is made, as that may build the project."""
+    matrices = workspace.matrices
+    return matrices.stored_lock(matrices.cell(name)) if matrices.locks.path(matrix.name).exists() else None

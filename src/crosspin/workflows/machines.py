@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from crosspin.cells.model import Cell
 from crosspin.locking.index import Index
@@ -29,6 +30,10 @@ class Machines:
         if self.scheduler:
             return DaskPool(options, self.scheduler, deadline)
         return LocalPool(options, index, self.workers or int(self.prune), deadline)
+
+    def log_folder(self, workspace: Workspace | None) -> Path | None:
+        """A scheduler's workers may not see this machine's disk."""
+        return workspace.project.logs if workspace and not self.scheduler else None
 
     def own_share(self, workspace: Workspace, cells: list[Cell]) -> list[Cell]:
         if not self.shard:

@@ -1,9 +1,10 @@
 """Runs a project's cells, or one made of pins, and compares them with the accepted results."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from crosspin.answers.explanation import Explanation
 from crosspin.cells import variations
 from crosspin.cells.model import Cell
 from crosspin.errors import BadInput, ExitStatus
@@ -19,8 +20,10 @@ from crosspin.utils.platforms import require_cell_platform
 from crosspin.utils.progress import Progress
 from crosspin.utils.requirements import checked_requirements
 from crosspin.workflows.batch import Journal, run_cells
+from crosspin.workflows.explain import known_fixes
 from crosspin.workflows.machines import Machines
 from crosspin.workflows.older_releases import with_older_releases
+from crosspin.workflows.sweeps import run_by_sweep
 from crosspin.workflows.workspace import Workspace, cell_from_pins, open_workspace
 
 
@@ -40,6 +43,7 @@ class RunRequest:
     strict: bool = False
     forced_runs: bool = True
     search: bool = True
+    sweep: bool = True
     session: SessionOptions = field(default_factory=SessionOptions)
     machines: Machines = field(default_factory=Machines)
     venv: Path | None = None
@@ -56,6 +60,9 @@ class RunReport:
     matrices: dict[str, Origin]  # empty unless the cells ran as their matrices declare
     accepted: list[CellResult | None]  # for each of `cells`
     exit_status: ExitStatus
+    known_fixes: dict[str, Explanation] = field(
+        default_factory=dict
+    )  # by cell, from the tables that ship with crosspin
 
 
 def run(root: Path, request: RunRequest, progress: Progress) -> RunReport:
@@ -66,7 +73,7 @@ def run(root: Path, request: RunRequest, progress: Progress) -> RunReport:
     asked = _select(workspace, request) if workspace else [cell_from_pins(root, request.pins, request.probes, index)]
     cells = [_vary(cell, request, root, index) for cell in asked]
     options = RunOptions(
-        session=request.session,
+        session=replace(request.session, logs=request.machines.log_folder(workspace)),
         force_clashes=request.forced_runs and not request.is_whole_matrix,
         keep_downloads=not request.machines.prune,
         venv=request.venv,
@@ -74,16 +81,16 @@ def run(root: Path, request: RunRequest, progress: Progress) -> RunReport:
     pool = request.machines.pool(options, index)
     if workspace and (request.is_whole_matrix or len(cells) > 1) and not request.session.pytest_arguments:
         journal = Journal(workspace, [[cell.name for cell in cells], not request.session.reuse, options.force_clashes])
-        search = request.search and request.is_whole_matrix and all(cell.as_declared for cell in cells)
-        results = _run_resumably(workspace, cells, pool, journal, search=search)
+        results = _run_resumably(workspace, cells, pool, journal, request)
     else:
         results = run_cells(cells, pool, workspace, progress)
 
     accepted = [_accepted(workspace, result, narrowed=bool(request.probes) or result.partial) for result in results]
     is_declared = all(cell.as_declared for cell in cells) and not any(result.partial for result in results)
     bundle = request.machines.deliver(results, workspace if is_declared else None, request.matrices)
-    status = exit_status(zip(accepted, results, strict=True), strict=request.strict)
-    return RunReport(results, bundle.shard, bundle.matrices, accepted, status)
+    measured = [(old, new) for old, new in zip(accepted, results, strict=True) if not new.inferred_from]
+    status = exit_status(measured, strict=request.strict)
+    return RunReport(results, bundle.shard, bundle.matrices, accepted, status, known_fixes(results))
 
 
 def _refuse_contradictions(request: RunRequest) -> None:
@@ -124,18 +131,23 @@ def _vary(cell: Cell, request: RunRequest, root: Path, index: Index) -> Cell:
 
 
 def _run_resumably(
-    workspace: Workspace, cells: Sequence[Cell], pool: Pool, journal: Journal, *, search: bool
+    workspace: Workspace, cells: Sequence[Cell], pool: Pool, journal: Journal, request: RunRequest
 ) -> list[CellResult]:
     def run_missing(wanted: Sequence[Cell]) -> list[CellResult]:
         return run_cells(wanted, pool, workspace, workspace.progress, journal.earlier)
 
-    results = run_missing(cells)
-    if search:
+    is_declared = request.is_whole_matrix and all(cell.as_declared for cell in cells)
+    if is_declared and request.sweep and not request.machines.shard:
+        results, others = run_by_sweep(workspace, cells, run_missing)
+    else:
+        results, others = run_missing(cells), []
+    if is_declared and request.search:
         results = with_older_releases(workspace.matrices, results, run_missing)
     journal.finish()
-    return results
+    place = {cell.name: number for number, cell in enumerate(cells)}
+    return sorted([*results, *others], key=lambda result: place.get(result.name, len(place)))
 
 
 def _accepted(workspace: Workspace | None, result: CellResult, *, narrowed: bool) -> CellResult | None:
-    accepted = workspace.baseline(result) if workspace else None
+    accepted = workspace.baseline(result) if workspace and not result.inferred_from else None
     return narrowed_to(accepted, result) if accepted and narrowed else accepted

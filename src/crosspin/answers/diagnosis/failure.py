@@ -47,6 +47,11 @@ class Failure:
         return error_signature(re.sub(r"\S*/\S+|\.? Did you mean.*", "", f"{self.kind}: {self.message}"))
 
     @property
+    def in_import(self) -> bool:
+        """Whether it came while an installed module was being imported."""
+        return any(frame.installed_file and frame.function == "<module>" for frame in self.frames[1:])
+
+    @property
     def position(self) -> tuple[int, ...]:
         return tuple(frame.line for frame in self.frames if frame.is_users)
 

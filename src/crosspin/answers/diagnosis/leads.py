@@ -34,18 +34,22 @@ class Diagnosis:
 @dataclass(frozen=True)
 class Diagnoser:
     owners: Owners
-    releases: InstallableReleases
     planner: Planner
     tables: ResultSet
     root: Path
     command: Sequence[str]
+    uses: Sequence[str] = ()  # installed packages that are known to matter, whatever the command imports
+
+    @property
+    def releases(self) -> InstallableReleases:
+        return self.planner.releases
 
     def diagnose(self, run: CommandRun, changes: Mapping[str, str]) -> Diagnosis:
         """`changes` are those that the run had."""
         failure = read_failure(run)
         if why := _plainly_not_versions(failure, run):
             return Diagnosis([], not_versions=why)
-        found = suspects(failure, self.owners, self.root, self.command)
+        found = suspects(failure, self.owners, self.root, self.command, self.uses)
         self.releases.prefetch(each.package for each in found)
         timeline = Timeline(self.releases, {**self.owners.environment.versions, **changes})
         leads: list[Lead | GroupLead | None] = []
@@ -68,8 +72,7 @@ class Diagnoser:
             leads += (replace(each, weight=each.weight * (_BESIDE_SURE if is_explained else 1)) for each in guessed)
         if not found and not any(leads):
             return Diagnosis([], not_versions="The failure involves no installed package.")
-        in_import = any(frame.installed_file and frame.function == "<module>" for frame in failure.frames[1:])
-        return Diagnosis(self._usable(leads), cause, may_be_flaky=not (is_explained or in_import))
+        return Diagnosis(self._usable(leads), cause, may_be_flaky=not (is_explained or failure.in_import))
 
     def _broken_requirements(self, found: Sequence[Suspect], timeline: Timeline) -> Iterator[Lead | None]:
         weights = {each.package: each.weight for each in found}
@@ -82,10 +85,10 @@ class Diagnoser:
                 place = next((at for at, each in enumerate(line) if each in requirement.specifier), None)
                 if (lead := timeline.lead(name, direction, [place], weight, why)) and place is not None:
                     yield replace(lead, ruled_out=place)
-            moved = self.planner.changes({name: has}, [package.name]) if has and package.name in weights else None
-            for direction in Direction if moved else ():
+            moved = self.planner.changes_today({name: has}, [package.name]) if has and package.name in weights else None
+            for direction in Direction:
                 line = timeline.line(package.name, direction)
-                if moved and moved.get(package.name) in line:
+                if isinstance(moved, dict) and moved.get(package.name) in line:
                     lead = timeline.lead(package.name, direction, [line.index(moved[package.name])], weight, why)
                     yield replace(lead, exact=True) if lead else None
 

@@ -53,10 +53,13 @@ class Owners:
         return _read(Path(site, file) for site in self.environment.interpreter.sites)
 
 
-def suspects(failure: Failure, owners: Owners, root: Path, command: Sequence[str]) -> list[Suspect]:
+def suspects(
+    failure: Failure, owners: Owners, root: Path, command: Sequence[str], uses: Sequence[str]
+) -> list[Suspect]:
     """The likeliest first. The first that was in the traceback is the one that raised."""
     found: dict[str, Suspect] = {}
-    for suspect in sorted(_suspects(failure, owners, root, command), key=lambda each: -each.weight):
+    direct = [*uses, *(owners.imported_by(_users_source(failure, root, command)) or _run_by(command, owners))]
+    for suspect in sorted(_suspects(failure, owners, direct), key=lambda each: -each.weight):
         found.setdefault(suspect.package, suspect)
     return list(found.values())
 
@@ -67,14 +70,13 @@ def raised_in(failure: Failure, owners: Owners) -> list[str]:
     return [each for each in dict.fromkeys(packages) if each and each not in _RUNNERS]
 
 
-def _suspects(failure: Failure, owners: Owners, root: Path, command: Sequence[str]) -> Iterator[Suspect]:
+def _suspects(failure: Failure, owners: Owners, direct: Sequence[str]) -> Iterator[Suspect]:
     installed, in_frames = owners.environment.packages, raised_in(failure, owners)
     for word in dict.fromkeys(re.findall(r"[a-z][\w-]+", failure.message.lower())):
         if package := owners.of_module(word) or (word if word in installed else None):
             yield Suspect(package, 0.7, "the error names it")
     for depth, package in enumerate(in_frames):
         yield Suspect(package, 0.4 if depth else 0.5, "it is in the traceback")
-    direct = owners.imported_by(_users_source(failure, root, command)) or _run_by(command, owners)
     for package in direct:
         yield Suspect(package, 0.45, "the command uses it")
     files = [frame.installed_file for frame in reversed(failure.frames) if frame.installed_file]

@@ -6,25 +6,33 @@ from crosspin.cli import options
 from crosspin.cli.terminal import log, print_json, say
 from crosspin.errors import ExitStatus
 from crosspin.results.display import cell_lines, describe_moves
+from crosspin.running.command.worker import Command
 from crosspin.utils.text import count, first_line
 from crosspin.workflows.bisect import CUTOFF, BisectRequest, bisect
 from crosspin.workflows.bisect.report import BisectReport
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s PACKAGE --from V --to V [OPTION]... (--probe ID | -- COMMAND)"
     add = parser.add_argument
     add("package", metavar="PACKAGE", help=f"the package to vary, or `{CUTOFF}` to vary the date")
     add("--from", dest="first", required=True, metavar="V", help="a release, or a date")
     add("--to", dest="last", required=True, metavar="V", help="one with another outcome")
     add("--pin", action="append", default=[], metavar="REQ", help="ask for this throughout (repeatable)")
-    add("--probe", action="append", required=True, metavar="ID", help="the probe to run (repeatable)")
+    options.add_command(parser)
     add("--cutoff", metavar="DATE", help="resolve as of this UTC day or instant (default: now)")
     options.add_json(parser)
 
 
 def execute(args: argparse.Namespace) -> ExitStatus:
     request = BisectRequest(
-        package=args.package, ends=(args.first, args.last), probes=args.probe, pins=args.pin, cutoff=args.cutoff
+        package=args.package,
+        ends=(args.first, args.last),
+        probes=args.probe,
+        command=Command(args.rest, args.outputs, args.timeout) if args.rest or args.outputs else None,
+        python=args.python,
+        pins=args.pin,
+        cutoff=args.cutoff,
     )
     report = bisect(Path.cwd(), request, log)
     if args.json:

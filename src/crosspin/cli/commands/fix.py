@@ -21,18 +21,17 @@ _HEADLINES = {
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [OPTION]... -- COMMAND"
     add = parser.add_argument
-    add("--python", metavar="PATH", help="an interpreter or an environment (default: the active one, then .venv)")
+    options.add_command(parser)
     add("--freeze", metavar="FILE", help="make the environment from this `pip freeze`; - is standard input")
     add("--keep", action="append", default=[], metavar="PACKAGE", help="do not change this (repeatable)")
-    add("--outputs", default="", metavar="GLOB", help="model files that the command must write, all finite")
     add("--max-runs", type=options.positive, default=30, metavar="N", help="of the command (default: 30)")
-    add("--timeout", type=options.positive, default=3600, metavar="SECONDS", help="for each run (default: 3600)")
     options.add_json(parser)
 
 
 def execute(args: argparse.Namespace) -> int:
     request = FixRequest(
         command=args.rest,
+        probes=args.probe,
         python=args.python,
         freeze=read_pasted(args.freeze) if args.freeze else None,
         keep=args.keep,

@@ -24,11 +24,21 @@ def execute(args: argparse.Namespace) -> ExitStatus:
 
 
 def _row(cell: Listed) -> dict[str, object]:
-    status = cell.result.status if cell.result else None
-    stale = bool(cell.result and cell.result.stale)
-    return {"name": cell.name, "matrix": cell.matrix, "versions": cell.versions, "status": status, "stale": stale}
+    result = cell.result
+    return {
+        "name": cell.name,
+        "matrix": cell.matrix,
+        "versions": cell.versions,
+        "status": result.status if result else None,
+        "stale": bool(result and result.stale),
+        "basis": result.basis if result else None,
+        "lock": cell.unresolved.status if cell.unresolved else None,
+    }
 
 
 def _line(cell: Listed) -> str:
     pins = " ".join(f"{package}=={version}" for package, version in cell.versions.items())
-    return f"{cell.name:32} {pins:48} {label(cell.result) if cell.result else 'no accepted result'}"
+    outcome = label(cell.result) if cell.result else "no accepted result"
+    if cell.unresolved:
+        outcome += f"; by its lock, {cell.unresolved.status}: {cell.unresolved.reason}"
+    return f"{cell.name:32} {pins:48} {outcome}"

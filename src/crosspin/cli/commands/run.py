@@ -1,6 +1,7 @@
 import argparse
 from pathlib import Path
 
+from crosspin.answers.explanation import Explanation
 from crosspin.cli import options
 from crosspin.cli.terminal import print_fields, progress_bar, say
 from crosspin.errors import ExitStatus
@@ -28,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--no-reuse", action="store_true", help="run everything afresh: no stored step, warm process or resuming")
     add("--no-forced", action="store_true", help="do not run the two sides of a named cell's clash")
     add("--no-search", action="store_true", help="do not look for an older release that avoids an error")
+    add("--all", action="store_true", help="run every cell of a matrix that has `sweep`")
     options.add_machines(parser)
     add("-v", "--verbose", action="store_true", help="show the probes' own output")
     add("--venv", type=Path, help=argparse.SUPPRESS)  # the tox plugin's
@@ -48,6 +50,7 @@ def execute(args: argparse.Namespace) -> ExitStatus:
         strict=args.strict,
         forced_runs=not args.no_forced,
         search=not args.no_search,
+        sweep=not args.all,
         session=SessionOptions(not args.no_reuse, args.rest, args.verbose),
         machines=Machines(workers=args.workers, shard=args.shard, scheduler=args.scheduler, prune=args.prune),
         venv=args.venv,
@@ -62,8 +65,20 @@ def execute(args: argparse.Namespace) -> ExitStatus:
 
 
 def _print(report: RunReport) -> None:
-    pairs = list(zip(report.accepted, report.cells, strict=True))
+    pairs = [(old, new) for old, new in zip(report.accepted, report.cells, strict=True) if not new.inferred_from]
     if len(pairs) <= MAX_DETAILED_CELLS:
         say("\n\n".join("\n".join(display.cell_lines(*pair)) for pair in pairs))
     if len(pairs) > 1:
         say("\n".join(["", *display.summary_lines(pairs)]))
+    if inferred := [each for each in report.cells if each.inferred_from]:
+        say(f"Inferred by the sweep, and not run: {display.tally(inferred)}. --all runs them.")
+    if failed := list(display.failed_test_lines(report.cells)):
+        say("\n".join(["", *failed]))
+    for name, known in report.known_fixes.items():
+        say(f"\n{name}: {_known_fix(known)} `crosspin log {name} | crosspin explain -` says more.")
+
+
+def _known_fix(known: Explanation) -> str:
+    assert known.fix
+    steps = [*known.fix.changes, *(f"the workaround {name}" for name in known.fix.workarounds[:1])]
+    return f"crosspin's own table has this error, and there {' with '.join(steps)} mends it."

@@ -1,6 +1,7 @@
 """Reads the environment that a user's command runs in. Nothing in it is imported or changed."""
 
 import functools
+import json
 import os
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.metadata import PathDistribution
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import msgspec
 from packaging.requirements import InvalidRequirement, Requirement
@@ -39,6 +41,10 @@ class Interpreter(msgspec.Struct, frozen=True):
     def minor(self) -> str:
         return self.version.rpartition(".")[0]
 
+    @property
+    def markers(self) -> dict[str, str]:
+        return {"extra": "", "python_version": self.minor, "python_full_version": self.version}
+
 
 @dataclass(frozen=True)
 class Package:
@@ -48,6 +54,12 @@ class Package:
     requires: tuple[Requirement, ...]
     installer: str
     fixed_because: str  # why no other release can take its place, if none can
+
+    @property
+    def location(self) -> Path | None:
+        """The folder or file that it was installed from, if any."""
+        url = json.loads(PathDistribution(self.metadata).read_text("direct_url.json") or "{}").get("url", "")
+        return Path(unquote(urlsplit(url).path)).resolve() if url.startswith("file:") else None
 
     @functools.cached_property
     def files(self) -> list[str]:
@@ -80,7 +92,7 @@ class UserEnvironment:
                     yield package, requirement
 
 
-def find_python(root: Path, given: str | None) -> str:
+def find_python(root: Path, given: str | None) -> str | None:
     """`given` is an interpreter or an environment's folder. Without it: the active environment, then `.venv`."""
     if given is None:
         active = [os.environ.get("VIRTUAL_ENV"), os.environ.get("CONDA_PREFIX"), ".venv"]
@@ -88,7 +100,7 @@ def find_python(root: Path, given: str | None) -> str:
             active.append(active.pop(1))
         given = next((each for each in active if each and (root / each).is_dir()), None)
     if given is None:
-        raise BadInput("there is no active environment and no .venv here; give --python PATH or --freeze FILE")
+        return None
     path = root / Path(given).expanduser()
     if path.is_dir():
         return str(path / "bin" / "python")
@@ -97,11 +109,10 @@ def find_python(root: Path, given: str | None) -> str:
 
 def read_environment(python: str) -> UserEnvironment:
     interpreter = _ask(python)
-    markers = {"extra": "", "python_version": interpreter.minor, "python_full_version": interpreter.version}
     packages: dict[str, Package] = {}
     for site in map(Path, interpreter.sites):
         for metadata in (*sorted(site.glob("*.dist-info")), *sorted(site.glob("*.egg-info"))):
-            if package := _package(metadata, markers):
+            if package := _package(metadata, interpreter.markers):
                 packages.setdefault(package.name, package)  # the first on the path is the one that gets imported
     return UserEnvironment(interpreter, packages)
 

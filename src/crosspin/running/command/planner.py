@@ -1,5 +1,6 @@
 """Works out which packages have to move with a change, keeping all others as the user has them."""
 
+import contextlib
 import shutil
 from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
@@ -7,14 +8,15 @@ from pathlib import Path
 
 import msgspec
 
-from crosspin.errors import Unavailable
-from crosspin.locking.proof import is_outage
+from crosspin.locking.model import Request, Unresolved
+from crosspin.locking.proof import explain, is_outage
 from crosspin.locking.uv import UvFailed
 from crosspin.running.command.environment import UserEnvironment
 from crosspin.running.command.releases import InstallableReleases
-from crosspin.utils.cutoffs import instant
+from crosspin.utils.cutoffs import instant, now
+from crosspin.utils.platforms import current_platform
 
-_SOON_AFTER = timedelta(days=30)
+SOON_AFTER = timedelta(days=30)
 
 
 class _Change(msgspec.Struct):
@@ -27,16 +29,26 @@ class _Plan(msgspec.Struct):
     changes: list[_Change]
 
 
+class _NoSolution(UvFailed):
+    pass
+
+
 class Planner:
     """It asks uv for a dry run in an environment that has only the metadata of the user's packages."""
 
     def __init__(
-        self, environment: UserEnvironment, releases: InstallableReleases, kept: Collection[str], work: Path
+        self,
+        environment: UserEnvironment,
+        releases: InstallableReleases,
+        kept: Collection[str],
+        work: Path,
+        constraints: Collection[str] = (),
     ) -> None:
-        self._packages, self._releases, self._uv, self._folder = environment.packages, releases, releases.uv, work
+        self._packages, self.releases, self._uv, self._folder = environment.packages, releases, releases.uv, work
+        self._python = environment.interpreter.minor
         self.kept = {*kept, *(name for name, package in self._packages.items() if package.fixed_because)}
         self._uv("venv", "--no-project", f"--python={environment.interpreter.executable}", str(work))
-        site = work / "lib" / f"python{environment.interpreter.minor}" / "site-packages"
+        site = work / "lib" / f"python{self._python}" / "site-packages"
         for package in self._packages.values():
             info = site / f"{package.name.replace('-', '_')}-{package.version}.dist-info"
             info.mkdir()
@@ -47,30 +59,42 @@ class Planner:
                 shutil.copyfile(package.metadata / "METADATA", info / "METADATA")  # it has the extras too
             (info / "RECORD").touch()
         pins = [f"{name}=={self._packages[name].version}" for name in self.kept if name in self._packages]
-        (work / "kept.txt").write_text("\n".join(pins), encoding="utf-8")
+        (work / "kept.txt").write_text("\n".join([*pins, *constraints]), encoding="utf-8")
 
     def changes(self, asked: Mapping[str, str], also: Collection[str] = ()) -> dict[str, str] | None:
-        """None if the versions do not resolve. The requirements of `also` must be met too.
+        """None if the versions do not resolve. The requirements `also` must be met too.
 
         A package that has to move gets a release of the same time, where one fits, since a much later one may not work.
         """
-        dates = [self._releases.date(name, version) for name, version in asked.items()]
-        if not also and all(dates):
-            cutoff = instant(datetime.fromisoformat(max(dates)) + _SOON_AFTER)
-            if (changes := self._consistent(asked, (), [f"--exclude-newer={cutoff}"])) is not None:
-                return changes
-        return self._consistent(asked, also, [])
+        dates = [self.releases.date(name, version) for name, version in asked.items()]
+        if dates and all(dates):
+            cutoff = instant(datetime.fromisoformat(max(dates)) + SOON_AFTER)
+            with contextlib.suppress(_NoSolution):
+                return self._consistent(asked, also, [f"--exclude-newer={cutoff}"])
+        try:
+            return self._consistent(asked, also, [])
+        except _NoSolution as error:
+            if is_outage(error.output):  # under a cutoff, uv says the same of a later package
+                raise
+            return None
 
-    def _consistent(self, asked: Mapping[str, str], also: Collection[str], options: list[str]) -> dict[str, str] | None:
+    def changes_today(self, asked: Mapping[str, str], also: Collection[str] = ()) -> dict[str, str] | Unresolved:
+        """A package that has to move gets its newest release, as the user's own installer would give it."""
+        try:
+            return self._consistent(asked, also, [])
+        except _NoSolution as error:
+            request = Request(python=self._python, platform=current_platform(), cutoff=now(), pins=_pins(asked))
+            return explain(error.output, request)
+
+    def _consistent(self, asked: Mapping[str, str], also: Collection[str], options: list[str]) -> dict[str, str]:
         """An installer looks only at what the named packages need, so their users are added until none breaks."""
         named = set(also)
-        pins = [f"{name}=={version}" for name, version in asked.items()]
-        while (changes := self._dry_run([*pins, *sorted(named)], options)) is not None:
+        while True:
+            changes = self._dry_run([*_pins(asked), *sorted(named)], options)
             broken = {name for name in self._packages.keys() - changes.keys() - named if self._is_broken(name, changes)}
             if not broken:
                 return changes
             named |= broken
-        return None
 
     def _is_broken(self, name: str, changes: Mapping[str, str]) -> bool:
         return any(
@@ -78,7 +102,7 @@ class Planner:
             for each in self._packages[name].requires
         )
 
-    def _dry_run(self, requirements: list[str], options: list[str]) -> dict[str, str] | None:
+    def _dry_run(self, requirements: list[str], options: list[str]) -> dict[str, str]:
         try:
             answer = self._uv(
                 *("pip", "install", "--dry-run", "--output-format=json", "--only-binary=:all:", "--no-sources"),
@@ -87,8 +111,10 @@ class Planner:
         except UvFailed as error:
             if "No solution found" not in error.output:
                 raise
-            if is_outage(error.output) and not options:  # under a cutoff, uv says the same of a later package
-                raise Unavailable(str(error)) from None
-            return None
+            raise _NoSolution(error.output) from None
         plan = msgspec.json.decode(answer, type=_Plan)
         return {change.name: change.version for change in plan.changes if change.action == "installed"}
+
+
+def _pins(versions: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(f"{name}=={version}" for name, version in versions.items())

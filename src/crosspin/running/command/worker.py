@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -10,19 +11,24 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from crosspin.errors import BadInput
 from crosspin.locking.uv import Uv
 from crosspin.running.command.environment import UserEnvironment
 from crosspin.running.command.environment_copy import EnvironmentCopy
 from crosspin.running.command.folder_copy import FolderCopy, Snapshot
+from crosspin.running.outcome import MAX_FINDINGS
 from crosspin.running.scans import scan_all
 from crosspin.running.search_path import search_path
 from crosspin.running.trouble import command_trouble, is_disk_full
+from crosspin.scan import model_files
+from crosspin.scan.finding import Finding
 from crosspin.utils.cache import cache_folder
 from crosspin.utils.text import printable
 
 _TAIL_BYTES = 200_000
+_SOME_PASSED = re.compile(r"^=+ .*\b\d+ passed\b", re.MULTILINE)
 SITE = "<site-packages>"  # stands for the copy's, in the output
 
 
@@ -31,12 +37,22 @@ class Command:
     words: Sequence[str]
     outputs: str = ""  # a pattern for model files that it must write, all of them finite
     timeout: float = 3600
+    is_pytest: bool = False  # then a test must pass too, as pytest exits 0 when all are skipped
+
+    def __post_init__(self) -> None:
+        if not self.words:
+            raise BadInput("give the command after --, as in: -- python convert.py")
+        outputs = Path(self.outputs)
+        if outputs.is_absolute() or ".." in outputs.parts or (self.outputs and not outputs.parts):
+            raise BadInput("--outputs must be a pattern for files inside the current folder, such as 'out/*.onnx'")
 
 
 class CommandRun(msgspec.Struct, frozen=True, kw_only=True):
     returncode: int
     output: str  # the tail, with the user's own paths for those of the copies
     fault: str = ""  # what is wrong besides the exit status: no end, or a model that is missing or not finite
+    timed_out: bool = False
+    findings: tuple[Finding, ...] = ()
     trouble: str = ""  # the machine's, so that nothing was learnt
 
     @property
@@ -57,21 +73,27 @@ class CommandWorker:
         self._folder.restore()
         shutil.rmtree(self._work / "tmp", ignore_errors=True)
         (self._work / "tmp").mkdir(exist_ok=True)
-        returncode, fault = self._execute(self._work / "output")
-        output = self._tail(self._work / "output")
-        if not returncode and not fault and self._command.outputs:
-            fault = self._check_outputs()
-        trouble = command_trouble(output, returncode) if returncode and not fault else ""
-        if (returncode or fault) and is_disk_full(self._work):
-            trouble = "The disk is full."
-        return CommandRun(returncode=returncode, output=output, fault=fault, trouble=trouble)
+        returncode = self._execute(self._work / "output")
+        run = self._judge(returncode, self._tail(self._work / "output"))
+        return replace(run, trouble="The disk is full.") if not run.passed and is_disk_full(self._work) else run
+
+    def _judge(self, returncode: int | None, output: str) -> CommandRun:
+        run = CommandRun(returncode=1 if returncode is None else returncode, output=output)
+        if returncode is None:
+            return replace(run, fault=f"No end within {self._command.timeout:g} s.", timed_out=True)
+        if returncode:
+            return replace(run, trouble=command_trouble(output, returncode))
+        if self._command.is_pytest and not _SOME_PASSED.search(output):
+            return replace(run, fault="No test passed.")
+        return self._check_outputs(run) if self._command.outputs else run
 
     def kill(self) -> None:
         if self._process:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
 
-    def _execute(self, log: Path) -> tuple[int, str]:
+    def _execute(self, log: Path) -> int | None:
+        """The exit status, or None if it did not end in time."""
         words = [self._in_copy(word) for word in self._command.words]
         with log.open("wb") as output:
             try:
@@ -89,9 +111,9 @@ class CommandWorker:
                     f"{self._command.words[0]}: cannot be run in this environment ({error.strerror})"
                 ) from None
         try:
-            return self._process.wait(self._command.timeout), ""
+            return self._process.wait(self._command.timeout)
         except subprocess.TimeoutExpired:
-            return 1, f"No end within {self._command.timeout:g} s."
+            return None
         finally:
             self.kill()
             self._process.wait()
@@ -135,16 +157,19 @@ class CommandWorker:
             text = text.replace(path, SITE)
         return text.replace(str(self._folder.root), str(self._root))
 
-    def _check_outputs(self) -> str:
+    def _check_outputs(self, run: CommandRun) -> CommandRun:
+        """A pattern such as `out/*` also matches a model's configuration and the like, which are passed over."""
         written = sorted(self._folder.root.glob(self._command.outputs))
         if not written:
-            return f"It wrote nothing that matches {self._command.outputs}."
-        for scan in (each for path in written for each in scan_all(path)):
+            return replace(run, fault=f"It wrote nothing that matches {self._command.outputs}.")
+        models = [path for path in written if any(model_files(path))] or written
+        for scan in (each for path in models for each in scan_all(path)):
             if isinstance(scan, BadInput):
-                return f"An output cannot be read: {scan}".replace(f"{self._folder.root}/", "")
+                return replace(run, fault=f"An output cannot be read: {scan}".replace(f"{self._folder.root}/", ""))
             name = Path(scan.path).relative_to(self._folder.root)
             if scan.findings:
-                return f"{name} is not finite: {scan.findings[0].describe()}"
+                fault = f"{name} is not finite: {scan.findings[0].describe()}"
+                return replace(run, fault=fault, findings=tuple(scan.findings[:MAX_FINDINGS]))
             if scan.unread:
                 raise BadInput(f"--outputs: {name} cannot be checked: {scan.unread[0]}")
-        return ""
+        return run

@@ -28,6 +28,13 @@ class Candidates:
 def along_releases(
     package: str, ends: Sequence[str], cutoff: str, make_cell: Callable[[list[str]], Cell], index: Index
 ) -> Candidates:
+    def cell_at(version: str) -> Cell:
+        return replace(make_cell([f"{package}=={version}"]), name=f"{package} {version}")
+
+    return Candidates(releases_between(package, ends, cutoff, index), cell_at)
+
+
+def releases_between(package: str, ends: Sequence[str], cutoff: str, index: Index) -> list[str]:
     """Yanked releases and pre-releases take part only as an end."""
     try:
         first, last = sorted(Version(end) for end in ends)
@@ -40,12 +47,7 @@ def along_releases(
             raise BadInput(f"{package} has no release {end}; the nearest: {', '.join(nearest(end, releases))}")
     if first == last:
         raise BadInput("--from and --to are the same release")
-    points = [existing[first], *(each for each in releases if first < Version(each) < last), existing[last]]
-
-    def cell_at(version: str) -> Cell:
-        return replace(make_cell([f"{package}=={version}"]), name=f"{package} {version}")
-
-    return Candidates(points, cell_at)
+    return [existing[first], *(each for each in releases if first < Version(each) < last), existing[last]]
 
 
 def along_cutoffs(cell: Cell, ends: Sequence[str], index: Index) -> Candidates:

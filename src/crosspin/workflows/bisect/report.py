@@ -1,5 +1,6 @@
 """What a bisection found, in the form that `--json` prints."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from crosspin.errors import ExitStatus
@@ -7,7 +8,6 @@ from crosspin.matrix.model import PYTHON
 from crosspin.results.compare import moved_packages
 from crosspin.results.model import CellResult, Status
 from crosspin.search.boundary import Boundary
-from crosspin.workflows.bisect.candidates import Candidates
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,10 @@ class BisectReport:
         return ExitStatus.OK if self.before else ExitStatus.FAILED
 
 
-def report_of(package: str, candidates: Candidates, boundary: Boundary, runs: int) -> BisectReport:
-    points, results = candidates.points, boundary.results
+def report_of(
+    package: str, points: Sequence[str], published: Mapping[str, list[str]], boundary: Boundary, runs: int
+) -> BisectReport:
+    results = boundary.results
     before, after = results[boundary.before], results[boundary.after]
     instants = points[boundary.before + 1 : boundary.after + 1] if boundary.found else []
     moved = moved_packages(before.versions | {PYTHON: before.python}, after.versions | {PYTHON: after.python})
@@ -55,7 +57,7 @@ def report_of(package: str, candidates: Candidates, boundary: Boundary, runs: in
         before=points[boundary.before] if boundary.found else None,
         after=points[boundary.after] if boundary.found else None,
         candidates=len(points),
-        published=list(dict.fromkeys(release for each in instants for release in candidates.published.get(each, ()))),
+        published=list(dict.fromkeys(release for each in instants for release in published.get(each, ()))),
         skipped=[skipped(point) for point in boundary.skipped],
         moved=moved if before.ran and after.ran else {},
         cells=(before, after),

@@ -14,10 +14,9 @@ from crosspin.running.command.environment import UserEnvironment
 from crosspin.running.command.worker import CommandRun
 from crosspin.search.leads import Candidate, GroupLead, Lead, Trial, Versions
 from crosspin.search.repair import Repair
+from crosspin.workflows.command.trials import Trials
 from crosspin.workflows.fix.report import Fix, FixReport, FixStatus, describe_fix
-from crosspin.workflows.fix.trials import Trials
 
-_AS_IT_IS = Candidate({}, {}, "your versions")
 _MAX_UNKNOWN = 3  # runs that the machine spoilt, before the search gives up
 
 
@@ -25,10 +24,18 @@ class FixSearch:
     """It is the `Evidence` that `Repair` asks."""
 
     def __init__(
-        self, environment: UserEnvironment, diagnoser: Diagnoser, trials: Trials, max_runs: int, python: str | None
+        self,
+        environment: UserEnvironment,
+        diagnoser: Diagnoser,
+        trials: Trials,
+        max_runs: int,
+        python: str | None,
+        start: str = "your versions",
     ) -> None:
+        """`start` says what the environment is, in the progress."""
         self._environment, self._diagnoser, self._trials = environment, diagnoser, trials
         self._max_runs, self._python = max_runs, python
+        self._start = Candidate({}, {}, start)
         self._resolved = functools.cache(lambda asked: diagnoser.planner.changes(dict(asked)))
         self._diagnoses: dict[frozenset[tuple[str, str]], Diagnosis] = {}
         self._repair: Repair | None = None
@@ -36,13 +43,13 @@ class FixSearch:
         self._troubles: list[str] = []
 
     def run(self) -> FixReport:
-        (first,) = self._trials.run([_AS_IT_IS])
+        (first,) = self._trials.run([self._start])
         if first.passed:
             return self._report("passes", "The command passes as it is.")
         self._error = str(read_failure(first))
         if first.trouble:
             return self._report("unknown", first.trouble)
-        failed = _trial(_AS_IT_IS, first)
+        failed = _trial(self._start, first)
         diagnosis = self._diagnose(failed)
         if diagnosis.may_be_flaky and self._runs_left > 0:
             (second,) = self._trials.run([Candidate({}, {}, "does it fail the same way each time?")], again=True)

@@ -1,10 +1,11 @@
-"""A small matrix to start from: a few recent minors of one or two dependencies."""
+"""A matrix to start from: one or two dependencies over their declared ranges, and the project's own tests."""
 
 import itertools
-import platform
-import sysconfig
-from collections.abc import Sequence
+import math
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
@@ -14,11 +15,14 @@ from crosspin.locking.index import Index
 from crosspin.locking.pages import Upload
 from crosspin.matrix import names
 from crosspin.probes.libraries import libraries
-from crosspin.utils.requirements import exact_versions
+from crosspin.running.command.releases import InstallableReleases
+from crosspin.utils.requirements import exact_versions, package_of
 from crosspin.workflows.init.survey import Survey
 from crosspin.workflows.init.templating import render
 
-MINORS = 3
+MINORS = 3  # of a dependency that has no floor, and is not installed
+_MOST_WITHOUT_SWEEP = 30
+_CEILINGS = ("<", "<=", "==", "~=", "===")
 
 
 @dataclass(frozen=True)
@@ -31,25 +35,30 @@ class _Axis:
 
 def first_matrix(found: Survey, asked: Sequence[str], cutoff: str, index: Index) -> tuple[dict[str, str], list[str]]:
     """The files by path, and the names of the oldest and the newest cell."""
-    axes: list[_Axis] = []
-    for package in dict.fromkeys(asked or _default_axes(found)):
-        short = names.default_short(package)
-        while not short or short in (axis.short for axis in axes):
-            short += "x"
-        axes.append(_axis(package, short, found.dependencies.get(package, SpecifierSet()), cutoff, index))
+    shorts = names.distinct_shorts(dict.fromkeys(asked or _default_axes(found)))
+    axes = [_axis(package, short, found, cutoff, index) for package, short in shorts.items()]
     quick = list(dict.fromkeys("-".join(f"{axis.short}{axis.choices[end]}" for axis in axes) for end in (0, -1)))
-    varied = [axis.package for axis in axes]
     matrix = render(
         "matrix.toml",
         cutoff=cutoff[:10],
-        python=sysconfig.get_python_version(),
+        python=found.interpreter.minor,
         is_package=bool(found.installs),
-        toolchain=[f"{package}{allowed}" for package, allowed in found.dependencies.items() if package not in varied],
+        toolchain=list(_toolchain(found, list(shorts), cutoff, index)),
+        is_large=math.prod(len(axis.choices) for axis in axes) > _MOST_WITHOUT_SWEEP,
         quick=quick,
         axes=axes,
+        suites={_suite_id(path, found.tests): path for path in found.tests},
+        test_needs=[each for each in found.test_needs if package_of(each) not in shorts],
+        script=found.script,
     )
-    probes = render("probes.txt", modules=found.modules, packages=varied)
+    probes = render("probes.txt", modules=found.modules, packages=list(shorts))
     return {"matrix/main.toml": matrix, "matrix/probes.py": probes}, quick
+
+
+def _suite_id(path: str, tests: Sequence[str]) -> str:
+    return (
+        "-".join(["tests", *re.findall("[a-z0-9]+", path.removesuffix(".py").lower())]) if len(tests) > 1 else "tests"
+    )
 
 
 def _default_axes(found: Survey) -> list[str]:
@@ -58,30 +67,64 @@ def _default_axes(found: Survey) -> list[str]:
     return ([package for package in libraries().likely_axes if package in free] or free)[:2]
 
 
-def _axis(package: str, short: str, allowed: SpecifierSet, cutoff: str, index: Index) -> _Axis:
-    releases = index.releases(package, cutoff)
-    allowed &= _for_this_python(index.uploads(package))
-    recent = list(names.last_patches(allowed.filter(releases)).items())[-MINORS:]
-    if not recent:
+def _toolchain(found: Survey, varied: Sequence[str], cutoff: str, index: Index) -> Iterator[str]:
+    """As the environment has them, but for those that an axis bounds from above, since these must follow it."""
+    following = {
+        needed.name
+        for package in filter(None, map(found.installed.get, varied))
+        for needed in package.requires
+        if any(part.operator in _CEILINGS for part in needed.specifier)
+    }
+    undeclared = dict.fromkeys((each for each in libraries().assumed_needs if each in found.installed), SpecifierSet())
+    for package, allowed in (undeclared | found.dependencies).items():
+        installed = Version(found.installed[package].version).public if package in found.installed else None
+        if package in varied:
+            continue
+        if (
+            installed
+            and installed in allowed
+            and package not in following
+            and installed in index.releases(package, cutoff)
+        ):
+            yield f"{package}=={installed}"
+        else:
+            yield f"{package}{allowed}"
+
+
+def _axis(package: str, short: str, found: Survey, cutoff: str, index: Index) -> _Axis:
+    releases, declared = index.releases(package, cutoff), found.dependencies.get(package, SpecifierSet())
+    allowed = declared & _for_this_python(index.uploads(package), found.interpreter.version)
+    with_wheels = InstallableReleases(index, found.interpreter, Path()).of(package)
+    minors = list(names.last_patches(allowed.filter(releases)).items())
+    minors = list(itertools.dropwhile(lambda minor: minor[1] not in with_wheels, minors)) or minors
+    if not minors:
         raise BadInput(f"no release of {package} for this Python is within {allowed}")
+    if not any(part.operator in (">=", ">", "~=", "==") for part in declared):
+        installed = Version(found.installed[package].version) if package in found.installed else None
+        later = sum(Version(version) >= Version(installed.public) for _, version in minors) if installed else 0
+        minors = minors[-max(later, MINORS) :]
     last = names.last_patches(releases)
-    choices = [choice if last[choice] == version else names.Choice.from_text(version) for choice, version in recent]
-    oldest = Version(recent[0][1])
-    floor = oldest.public if oldest.epoch else recent[0][0].version.public
+    choices = [
+        choice if last[choice] == version else names.Choice(Version(version), exact=True) for choice, version in minors
+    ]
+    if exact_versions([f"{package}{declared}"]):
+        return _Axis(package, short, f"=={minors[0][1]}", choices)
+    oldest = Version(minors[0][1])
+    floor = oldest.public if oldest.epoch else minors[0][0].version.public
     above = [str(part) for part in allowed if part.operator not in (">=", ">")]
     return _Axis(package, short, ",".join([f">={floor}", *sorted(above)]), choices)
 
 
-def _for_this_python(uploads: Sequence[Upload]) -> SpecifierSet:
+def _for_this_python(uploads: Sequence[Upload], python: str) -> SpecifierSet:
     """Stops before the releases that have dropped this Python, as their cells would all be untestable."""
     final = (each for each in uploads if not each.yanked and not each.version.is_prerelease)
     newest_first = sorted(final, key=lambda each: each.version, reverse=True)
-    too_new = list(itertools.takewhile(_excludes_this_python, newest_first))
+    too_new = list(itertools.takewhile(lambda upload: _excludes(upload, python), newest_first))
     return SpecifierSet(f"<{too_new[-1].version.public}" if too_new else "")
 
 
-def _excludes_this_python(upload: Upload) -> bool:
+def _excludes(upload: Upload, python: str) -> bool:
     try:
-        return platform.python_version() not in SpecifierSet(upload.requires_python)
+        return python not in SpecifierSet(upload.requires_python)
     except InvalidSpecifier:  # installers ignore a malformed one too
         return False

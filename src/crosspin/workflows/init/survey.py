@@ -1,24 +1,33 @@
-"""What a project declares: its dependencies, and the modules that it installs."""
+"""What `init` starts from: a project's dependencies, modules, tests and environment."""
 
+import sys
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
+from crosspin.answers.diagnosis.suspects import Owners
 from crosspin.answers.pasted.documents import read_document
 from crosspin.answers.pasted.lines import read_lines
-from crosspin.answers.pasted.mentions import from_requirement
+from crosspin.answers.pasted.mentions import Mention, from_requirement
 from crosspin.answers.pasted.text import read_pasted, tidy
 from crosspin.errors import BadInput
-from crosspin.locking.own_wheel import build_own_wheel
+from crosspin.locking.own_wheel import OwnWheel, build_own_wheel
 from crosspin.locking.uv import Uv
+from crosspin.running.command.environment import Interpreter, Package, find_python, read_environment
+from crosspin.workflows.declarations import find_tests, read_declarations
 
 
 @dataclass(frozen=True)
 class Survey:
     dependencies: dict[str, SpecifierSet]
     installs: tuple[str, ...]  # the wheel's top-level folders and files; none if the project is no package
+    tests: list[str]
+    test_needs: tuple[str, ...]
+    script: str  # the one script of a folder that has no package and no tests
+    interpreter: Interpreter
+    installed: dict[str, Package]  # in the project's environment, if it has one
 
     @property
     def modules(self) -> list[str]:
@@ -26,24 +35,48 @@ class Survey:
 
 
 def survey(root: Path, uv: Uv) -> Survey:
-    pyproject, requirements = root / "pyproject.toml", root / "requirements.txt"
+    python = find_python(root, None)
+    environment = read_environment(python or sys.executable)
+    pyproject = root / "pyproject.toml"
     text = tidy(read_pasted(str(pyproject))) if pyproject.is_file() else ""
-    installs: tuple[str, ...] = ()
-    if (root / "setup.py").is_file() or "[project]" in text or "[build-system]" in text:
-        wheel = build_own_wheel(root, (), uv)
-        with zipfile.ZipFile(wheel.path) as archive:
-            names = {name.partition("/")[0] for name in archive.namelist()}
-        installs = tuple(sorted(name for name in names if not name.endswith((".dist-info", ".data"))))
-        mentions = [mention for each in wheel.requires for mention in from_requirement(each)]
-    else:
-        mentions = read_document(text)
-    if not mentions and requirements.is_file():
-        mentions = list(read_lines(tidy(read_pasted(str(requirements))), ()))
+    declared, tests = read_declarations(root, uv), find_tests(root)
+    wheel = declared.wheel or (build_own_wheel(root, (), uv) if "[project]" in text else None)
+    scripts = [] if wheel or tests else sorted(root.glob("*.py"))
     dependencies = {
         each.package: SpecifierSet(f"=={each.version}") if isinstance(each.version, str) else each.version
-        for each in mentions
-        if each.version is not None and each.package != "python" and (not each.marker or each.marker.evaluate())
+        for each in _mentions(root, wheel, text)
+        if each.version is not None and each.package != "python"
+        if not each.marker or each.marker.evaluate(environment.interpreter.markers)
     }
+    installed = {name: each for name, each in environment.packages.items() if python and not each.fixed_because}
     if not dependencies:
-        raise BadInput("found no dependencies to vary in pyproject.toml, setup.py or requirements.txt")
-    return Survey(dependencies, installs)
+        sources = "\n".join(
+            path.read_text(encoding="utf-8-sig", errors="replace") for path in sorted(root.glob("*.py"))
+        )
+        dependencies = {name: SpecifierSet() for name in Owners(environment).imported_by(sources) if name in installed}
+    if not dependencies:
+        raise BadInput(
+            "found no dependencies to vary in pyproject.toml, setup.py or requirements.txt, "
+            "and no script that imports a package of the active environment or of .venv"
+        )
+    script = scripts[0].name if len(scripts) == 1 else ""
+    return Survey(
+        dependencies, _top_level(wheel), tests, declared.test_needs, script, environment.interpreter, installed
+    )
+
+
+def _mentions(root: Path, wheel: OwnWheel | None, pyproject: str) -> list[Mention]:
+    mentions = (
+        [each for line in wheel.requires for each in from_requirement(line)] if wheel else read_document(pyproject)
+    )
+    if not mentions and (root / "requirements.txt").is_file():
+        return list(read_lines(tidy(read_pasted(str(root / "requirements.txt"))), ()))
+    return mentions
+
+
+def _top_level(wheel: OwnWheel | None) -> tuple[str, ...]:
+    if wheel is None:
+        return ()
+    with zipfile.ZipFile(wheel.path) as archive:
+        names = {name.partition("/")[0] for name in archive.namelist()}
+    return tuple(sorted(name for name in names if not name.endswith((".dist-info", ".data"))))

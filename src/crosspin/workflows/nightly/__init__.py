@@ -10,6 +10,7 @@ from crosspin.errors import BadInput, Unavailable
 from crosspin.report.docs import write_tables
 from crosspin.report.site import write_site
 from crosspin.results.model import CellResult
+from crosspin.running.invocation import SessionOptions
 from crosspin.running.runner import RunOptions
 from crosspin.utils.cutoffs import checked_cutoff, now
 from crosspin.utils.files import write_atomically
@@ -26,6 +27,7 @@ from crosspin.workflows.nightly.model import Night, find_news
 from crosspin.workflows.nightly.summary import render_summary
 from crosspin.workflows.older_releases import with_older_releases
 from crosspin.workflows.report import tables_of
+from crosspin.workflows.sweeps import run_by_sweep
 from crosspin.workflows.workspace import Workspace, open_workspace
 
 PARTS = ("lock", "run", "report")
@@ -89,7 +91,8 @@ def _lock(workspace: Workspace, night: Night, request: NightlyRequest) -> None:
 def _measure(workspace: Workspace, night: Night, request: NightlyRequest, deadline: float) -> None:
     matrices, machines = workspace.matrices, request.machines
     cells = machines.own_share(workspace, workspace.known_cells(request.matrices))
-    pool = machines.pool(RunOptions(keep_downloads=not machines.prune), matrices.index, deadline)
+    options = RunOptions(SessionOptions(logs=machines.log_folder(workspace)), keep_downloads=not machines.prune)
+    pool = machines.pool(options, matrices.index, deadline)
 
     def run(wanted: Sequence[Cell]) -> list[CellResult]:
         current = {cell.name: workspace.current_result(cell) for cell in wanted}
@@ -100,7 +103,11 @@ def _measure(workspace: Workspace, night: Night, request: NightlyRequest, deadli
         night.ran += [result.name for result in results if not current[result.name]]
         return results
 
-    night.results = with_older_releases(matrices, run(newest_first(matrices, cells)), run)
+    cells = newest_first(matrices, cells)
+    first = run(cells) if machines.shard else run_by_sweep(workspace, cells, run)[0]
+    swept = {result.name for result in first}
+    spare = [cell for cell in cells if matrices.by_name[cell.matrix].file.sweep and cell.name not in swept]
+    night.results = with_older_releases(matrices, [*first, *run(spare)], run)
     done = {result.name for result in night.results}
     night.postponed = [cell.name for cell in cells if cell.name not in done]
     night.news = find_news(workspace, night.results)

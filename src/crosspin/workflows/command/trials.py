@@ -1,14 +1,15 @@
 """Runs the command with each set of changes once, side by side, and keeps the runs so that a search can be resumed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
+from typing import Protocol, Self
 
 import msgspec
 
 from crosspin.answers.diagnosis.failure import read_failure
 from crosspin.errors import BadInput
-from crosspin.running.command.worker import CommandRun, CommandWorker
+from crosspin.running.command.worker import CommandRun
 from crosspin.running.launcher import kill_descendants
 from crosspin.search.leads import Candidate
 from crosspin.utils.files import digest, read_records, write_records
@@ -23,8 +24,16 @@ class _Stored(msgspec.Struct):
     run: CommandRun
 
 
+class Worker(Protocol):
+    def run(self, changes: Mapping[str, str], *, fresh: bool = False) -> CommandRun: ...
+
+    def kill(self) -> None: ...
+
+
 class Trials:
-    def __init__(self, workers: Sequence[CommandWorker], journal: Path, progress: Progress) -> None:
+    """Leaving its `with` block by an exception keeps the runs, for the next start."""
+
+    def __init__(self, workers: Sequence[Worker], journal: Path, progress: Progress) -> None:
         self._workers, self._journal, self._progress = workers, journal, progress
         self._executor = ThreadPoolExecutor(len(workers))
         self._done = {each.key: each.run for each in _read(journal)}
@@ -65,14 +74,17 @@ class Trials:
         others = len(candidate.changes) - len(candidate.asked)
         if others > 0:
             versions += f" and {count(others, 'package')} with it"
+        why = f" ({candidate.why})" if candidate.why else ""
         outcome = "passes" if run.passed else run.trouble or shorten(str(read_failure(run)), 110)
-        self._progress(Update(f"[{self.runs}] {versions} ({candidate.why}): {outcome}"))
+        self._progress(Update(f"[{self.runs}] {versions}{why}: {outcome}"))
 
-    def forget(self) -> None:
-        self._journal.unlink(missing_ok=True)
+    def __enter__(self) -> Self:
+        return self
 
-    def close(self) -> None:
+    def __exit__(self, error: object, *_: object) -> None:
         self._executor.shutdown()
+        if error is None:
+            self._journal.unlink(missing_ok=True)
 
 
 def _read(journal: Path) -> Iterable[_Stored]:

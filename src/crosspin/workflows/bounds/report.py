@@ -1,0 +1,81 @@
+"""What `bounds` found, in the form that `--json` prints."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+
+from crosspin.errors import ExitStatus
+from crosspin.search.edges import Edge
+from crosspin.search.leads import Versions
+from crosspin.workflows.bounds.diff import declaration_diff
+from crosspin.workflows.fix.report import FixReport
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bound:
+    package: str
+    declared: str
+    lowest: str | None  # None, like `highest`, if the suite passed on no versions
+    highest: str | None
+    holds: bool
+    fails_below: str | None = None  # the nearest release in the declared range that failed
+    fails_above: str | None = None
+    unresolved: tuple[str, ...] = ()  # at the ends of the range, and not run
+    suggested: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class BoundsReport:
+    runs: int
+    bounds: list[Bound]
+    diff: str = ""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def exit_status(self) -> ExitStatus:
+        return ExitStatus.OK if all(each.holds for each in self.bounds) else ExitStatus.FAILED
+
+
+def report_of(root: Path, found: Sequence[tuple[Requirement, Edge, Edge]], held: Versions, runs: int) -> BoundsReport:
+    bounds = [_bound(*each) for each in found]
+    diff = declaration_diff(root, {each.package: (each.declared, each.suggested) for each in bounds if each.suggested})
+    pins = " ".join(f"{name}=={version}" for name, version in held.items())
+    notes = [f"On the newest releases the suite fails. The other runs start from {pins}."] if held else []
+    return BoundsReport(runs=runs, bounds=bounds, diff=diff, notes=notes)
+
+
+def untested_report(declared: Sequence[Requirement], start: FixReport) -> BoundsReport:
+    bounds = [
+        Bound(package=each.name, declared=str(each.specifier), lowest=None, highest=None, holds=False)
+        for each in declared
+    ]
+    return BoundsReport(
+        runs=start.runs, bounds=bounds, notes=[f"The suite passed on no versions. {start.reason}", start.error]
+    )
+
+
+def _bound(declared: Requirement, low: Edge, high: Edge) -> Bound:
+    holds = low.failing is None and high.failing is None
+    return Bound(
+        package=declared.name,
+        declared=str(declared.specifier),
+        lowest=low.passing,
+        highest=high.passing,
+        holds=holds,
+        fails_below=low.failing,
+        fails_above=high.failing,
+        unresolved=(*reversed(low.untried), *high.untried),
+        suggested=None if holds else _true_range(declared.specifier, low, high),
+    )
+
+
+def _true_range(declared: SpecifierSet, low: Edge, high: Edge) -> str:
+    def parts(*operators: str) -> list[str]:
+        return sorted(str(part) for part in declared if part.operator in operators)
+
+    floor = [f">={low.passing}"] if low.failing else parts(">=", ">")
+    ceiling = [f"<{high.failing}"] if high.failing else parts("<", "<=")
+    return ",".join([*parts("~=", "==", "==="), *floor, *ceiling, *parts("!=")])

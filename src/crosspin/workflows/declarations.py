@@ -1,0 +1,126 @@
+"""What a user's project declares: its dependencies, its tests, and what those need."""
+
+import contextlib
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+from packaging.dependency_groups import resolve_dependency_groups
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name, parse_wheel_filename
+
+from crosspin.cells.pytest_config import find_pytest_config
+from crosspin.errors import BadInput
+from crosspin.locking.own_wheel import OwnWheel, build_own_wheel
+from crosspin.locking.uv import Uv
+from crosspin.utils.files import read_text
+from crosspin.utils.requirements import normalize, package_of
+from crosspin.utils.toml import parse_toml
+
+_MAX_BYTES = 1_000_000
+# For groups, extras and requirements files alike. One for development counts only if there is none for tests.
+_FOR_TESTS, _FOR_DEVELOPMENT = re.compile(r"\b(tests?|testing)\b"), re.compile(r"\bdev(elop|elopment)?\b")
+_LISTS = ("*requirements*.txt", "requirements/*.txt", "test*/requirements*.txt")
+
+
+class _Project(msgspec.Struct, rename="kebab"):
+    name: str = ""
+    dependencies: list[str] = []
+    optional_dependencies: dict[str, list[str]] = {}
+
+
+class _Pyproject(msgspec.Struct, rename="kebab"):
+    project: _Project = msgspec.field(default_factory=_Project)
+    build_system: dict[str, object] | None = None
+    dependency_groups: dict[str, list[str | dict[str, str]]] = {}
+
+
+@dataclass(frozen=True)
+class Declarations:
+    wheel: OwnWheel | None  # None if the project names no way to build it
+    requires: tuple[str, ...]
+    test_needs: tuple[str, ...]
+
+
+def read_declarations(root: Path, uv: Uv) -> Declarations:
+    pyproject = _read_pyproject(root / "pyproject.toml")
+    project = pyproject.project
+    if pyproject.build_system is not None or (root / "setup.py").is_file():
+        wheel = build_own_wheel(root, (), uv)
+        name, requires, extras = parse_wheel_filename(wheel.path.name)[0], wheel.requires, wheel.optional
+    else:
+        wheel, name, requires = None, canonicalize_name(project.name), _checked(project.dependencies)
+        extras = {canonicalize_name(extra): tuple(each) for extra, each in project.optional_dependencies.items()}
+    if not requires and not wheel and (root / "requirements.txt").is_file():
+        requires = _listed(root / "requirements.txt")
+    needs = _for_tests([*extras.items(), *_groups(pyproject), *_lists(root)])
+    return Declarations(wheel, requires, tuple(dict.fromkeys(_with_own_extras(needs, name, extras))))
+
+
+def find_tests(root: Path) -> list[str]:
+    """Where pytest would look, or else where projects keep their tests."""
+    config = find_pytest_config(root, root)
+    given = config.settings.get("testpaths", []) if config else []
+    patterns = given.split() if isinstance(given, str) else given
+    for candidates in (patterns, ["tests", "test"], ["test_*.py", "*_test.py"], ["*/tests", "src/*/tests"]):
+        paths = [path for each in candidates for path in ([root] if each in (".", "./") else sorted(root.glob(each)))]
+        if found := [path.relative_to(root).as_posix() for path in paths if path.is_file() or _has_tests(path)]:
+            return found
+    return []
+
+
+def _has_tests(folder: Path) -> bool:
+    return any(folder.rglob("test*.py")) or any(folder.rglob("*_test.py"))
+
+
+def _read_pyproject(path: Path) -> _Pyproject:
+    try:
+        return msgspec.convert(parse_toml(read_text(path, _MAX_BYTES)) if path.is_file() else {}, _Pyproject)
+    except (ValueError, msgspec.ValidationError) as error:
+        raise BadInput(f"{path.name}: {error}") from None
+
+
+def _groups(pyproject: _Pyproject) -> Iterator[tuple[str, Sequence[str]]]:
+    try:
+        for name in pyproject.dependency_groups:
+            yield name, resolve_dependency_groups(pyproject.dependency_groups, name)
+    except ExceptionGroup as error:
+        raise BadInput(f"pyproject.toml: dependency-groups: {error.exceptions[0]}") from None
+
+
+def _lists(root: Path) -> Iterator[tuple[str, Sequence[str]]]:
+    for path in (path for pattern in _LISTS for path in sorted(root.glob(pattern))):
+        yield path.relative_to(root).as_posix(), _listed(path)
+
+
+def _listed(path: Path) -> tuple[str, ...]:
+    return _checked(re.sub(r"(^|\s)(#|--|\\$).*", "", line) for line in read_text(path, _MAX_BYTES).splitlines())
+
+
+def _checked(lines: Iterable[str]) -> tuple[str, ...]:
+    """Without options and URLs, which no lock can hold."""
+    requirements = []
+    for line in lines:
+        with contextlib.suppress(ValueError):
+            requirements.append(normalize(line))
+    return tuple(requirements)
+
+
+def _for_tests(lists: Sequence[tuple[str, Sequence[str]]]) -> list[str]:
+    for pattern in (_FOR_TESTS, _FOR_DEVELOPMENT):
+        if needs := [each for name, found in lists if pattern.search(name.lower().replace("_", "-")) for each in found]:
+            return needs
+    return []
+
+
+def _with_own_extras(needs: Iterable[str], name: str, extras: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    """A need such as `project[plots]` stands for what that extra adds."""
+    for need in _checked(needs):
+        if package_of(need) != name:
+            yield need
+            continue
+        for extra in map(canonicalize_name, Requirement(need).extras):
+            rest = {other: each for other, each in extras.items() if other != extra}
+            yield from _with_own_extras(extras.get(extra, ()), name, rest)

@@ -1,0 +1,107 @@
+import pytest
+from support import sample
+from support.user_environment import make_environment, publish_series
+
+AXES = ("--axis", "Alpha>=1", "--axis", "beta")
+
+
+@pytest.fixture
+def script(folder, index):
+    """It passes up to alpha 1.4, and needs its folder's files and a package that is on no axis."""
+    publish_series(index, "alpha", {f"1.{minor}.0": "def old(): ..." if minor < 5 else "" for minor in range(9)})
+    publish_series(index, "beta", {f"2.{minor}.0": "" for minor in range(3)})
+    index.add("beta", "2.3.0", requires=["alpha>=1.1"])
+    index.add("helper", "1.0.0")
+    folder.write("data.txt", "")
+    folder.write("script.py", "import helper, beta\nfrom alpha import old\nopen('data.txt'); open('new.txt', 'x')")
+    make_environment(folder.root / ".venv", "helper", "alpha==1.2.0")
+    return folder
+
+
+def expected(name):
+    if name == "alpha10-beta23":
+        return "conflict"
+    return "pass" if name < "alpha15" else "error"
+
+
+def test_a_sweep_gives_the_whole_grid_and_labels_what_it_inferred(script, crosspin):
+    before = script.snapshot(".")
+    cells = crosspin("try", *AXES, "--json", "--", "python", "script.py", status=1).cells
+    assert script.snapshot(".") == before
+    assert len(cells) == 36
+    assert {name: cell["status"] for name, cell in cells.items()} == {name: expected(name) for name in cells}
+    inferred = [cell for cell in cells.values() if cell["basis"] == "inferred"]
+    assert len(inferred) >= 10
+    assert all(cells[cell["inferred_from"]]["basis"] == "measured" and not cell["results"] for cell in inferred)
+    failed = cells["alpha18-beta20"]["results"][0]
+    assert (failed["stage"], "cannot import name 'old'" in failed["error"]) == ("import", True)
+    assert cells["alpha10-beta23"]["clash"]["package"] == "alpha"
+
+
+def test_the_grid_as_text(script, crosspin):
+    out = crosspin("try", "--axis", "alpha>=1.4", "--pin", "beta<2.1", "--", "python", "script.py", status=1).out
+    rows = [line.split() for line in out.splitlines()[2:7]]
+    assert rows == [["1.4.0", "pass"], ["1.5.0", "A"], ["1.6.0", "A"], ["1.7.0", "(A)"], ["1.8.0", "A"]]
+    assert "A  error, as in alpha15: command: ImportError" in out
+
+
+def test_a_saved_grid_runs_as_a_matrix_with_the_same_outcomes(script, crosspin):
+    options = ("try", "--axis", "alpha>=1.4,<1.6", "--axis", "beta==2.0.0", "--all", "--save", "--json")
+    tried = crosspin(*options, "--", ".venv/bin/python", "script.py").statuses
+    assert tried == crosspin("run", "--json").statuses == {"alpha14-beta20": "pass", "alpha15-beta20": "error"}
+    assert not (script.root / "new.txt").exists()
+    assert "already" in crosspin(*options, "--", "python", "script.py", status=2).err
+
+
+def test_without_an_environment_it_starts_from_an_empty_one_and_scans_outputs(folder, index, crosspin):
+    sample.publish(index)
+    code = "import converter, encoder, pathlib; converter.save(encoder.MASK, pathlib.Path('m.safetensors'))"
+    options = ("--axis", "encoder>=1.1", "--pin", "converter", "--outputs", "*.safetensors", "--json")
+    cells = crosspin("try", *options, "--", "python", "-c", code, status=1).cells
+    assert [cell["status"] for cell in cells.values()] == ["pass", "non-finite"]
+    assert cells["encoder12"]["results"][0]["findings"][0]["neginf"] == 2
+
+
+def test_a_probe_takes_the_place_of_a_command(project, crosspin):
+    options = ("--axis", "hub>=0.2,<0.4", "--pin", "pipeline==1.0.0", "--probe", "assemble", "--json")
+    assert crosspin("try", *options, status=1).statuses == {"hub02": "pass", "hub03": "error"}
+
+
+def test_bisect_takes_a_command(script, crosspin):
+    done = crosspin(
+        "bisect",
+        "alpha",
+        "--from",
+        "1.0.0",
+        "--to",
+        "1.8.0",
+        "--pin",
+        "beta<2.3",
+        "--json",
+        "--",
+        "python",
+        "script.py",
+        status=0,
+    )
+    assert (done.json["before"], done.json["after"]) == ("1.4.0", "1.5.0")
+    assert "cannot import name 'old'" in done.err
+
+
+def test_an_outage_is_no_failure(script, crosspin, index):
+    index.fail(503, only="/files/")
+    done = crosspin("try", "--axis", "beta", "--json", "--", "python", "script.py", status=3)
+    assert not done.out or set(done.statuses.values()) == {"unknown"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("--", "python"), "give an axis"),
+        (("--axis", "alpha"), "give either a command"),
+        (("--axis", "alpha>9", "--", "python"), "no release of alpha>9"),
+        (("--axis", "alpha", "--pin", "ALPHA<2", "--", "python"), "given twice"),
+        (("--axis", "python>=3.9", "--", "python"), "vary Python"),
+    ],
+)
+def test_bad_input(script, crosspin, arguments, message):
+    assert message in crosspin("try", *arguments, status=2).err
