@@ -46,9 +46,7 @@ def test_init_finds_the_suite_and_run_says_which_test_fails_where(application, c
     assert "no log" in crosspin("log", "encoder11", status=2).err
     crosspin("accept", status=0)
     crosspin("report", status=0)
-    assert (
-        "| `tests/test_app.py::test_mask` | `encoder12` |" in (application.root / "docs/compatibility.md").read_text()
-    )
+    assert "|`tests/test_app.py::test_mask`|`encoder12`|" in (application.root / "docs/compatibility.md").read_text()
     application.write("tests/data.txt", "new")
     assert all(cell["stale"] for cell in crosspin("list", "--json").cells.values())
 

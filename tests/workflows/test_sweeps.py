@@ -37,7 +37,7 @@ def test_inferred_cells_are_labelled_and_never_stored(swept, folder, crosspin):
     folder.write("freeze.txt", "alpha==1.2.0")
     assert crosspin("check", "freeze.txt", "--json").json["basis"] == "inferred"
     crosspin("report", status=0)
-    assert "5 of 9 cells measured on linux-x86_64; 4 inferred." in (folder.root / "docs/compatibility.md").read_text()
+    assert r"5 of 9 cells measured on linux-x86\_64; 4 inferred." in (folder.root / "docs/compatibility.md").read_text()
     crosspin("report", "--out", "site", status=0)
     rows = csv.DictReader(next(folder.root.glob("site/**/*.csv")).read_text().splitlines())
     assert sorted(row["cell"] for row in rows if row["basis"] == "inferred") == swept
