@@ -1,6 +1,7 @@
 """A matrix's `command`."""
 
 import pytest
+from support.user_environment import make_environment
 
 SAVE = "import lib, pathlib\npathlib.Path('config.json').write_text('{}')\n"
 
@@ -10,7 +11,7 @@ def use(own, script, command="python {root}/convert.py", outputs=""):
     own.matrix(f'[[probes]]\nid = "a"\ncommand = "{command}"\noutputs = "{outputs}"')
 
 
-@pytest.mark.parametrize("rest", [" && false", "; false", " | false", " > log"])
+@pytest.mark.parametrize("rest", [" && false", "; false", " | false", " > log", " x&&false", r"\nfalse"])
 def test_shell_syntax_is_refused(own, rest):
     use(own, "", f"python {{root}}/convert.py{rest}")
     assert "runs without a shell" in own.crosspin("run", "lib10", status=2).err
@@ -29,3 +30,23 @@ def test_a_failure_keeps_its_traceback_stage_and_origin(own):
     result = own.run()["a"]
     assert (result["stage"], result["origin"]) == ("import", "helper.py")
     assert "from lib import absent" in result["output"]
+
+
+def test_the_python_of_the_projects_venv_shows_nothing_about_the_cell(own):
+    make_environment(own.folder.root / ".venv")
+    own.folder.write("run.sh", 'cd "$(dirname "$0")"; . .venv/bin/activate; python convert.py')
+    use(own, "", "sh {root}/run.sh")
+    result = own.run()["a"]
+    assert (result["status"], "Python of .venv" in result["error"]) == ("untestable", True)
+    use(own, "import subprocess, venv\nvenv.create('own')\nsubprocess.run(['own/bin/python', '-c', ''], check=True)")
+    assert own.run()["a"]["status"] == "pass"
+
+
+@pytest.mark.parametrize("runner", ["pytest", "pytest -q", "python -m unittest discover -s"])
+def test_a_test_runner_that_skips_every_test_is_no_pass(own, runner):
+    suite = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): self.skipTest('no')\n"
+    use(own, "", f"{runner} {{root}}/suite")
+    own.folder.write("suite/test_it.py", suite)
+    assert own.run()["a"]["status"] == "untestable"
+    own.folder.write("suite/test_it.py", suite + "    def test_b(self): pass")
+    assert own.run()["a"]["status"] == "pass"

@@ -268,3 +268,20 @@ def test_a_model_in_a_rare_form_is_listed_as_unread(models, name, data):
 def test_a_model_that_was_copied_into_a_package_is_read(models):
     write_safetensors(put(models / "m.mlpackage/Manifest.json", b"{}").with_name("w.safetensors"), w=holding(INF))
     assert listed(models) == ["clean.safetensors", "m.mlpackage", "m.mlpackage/w.safetensors"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("model.json", b'{\n  "ir_version": "10"'), ("m.safetensors?download=true", b"Not found"), ("w.f32", RAW)],
+)
+def test_a_model_under_an_unusual_name_is_not_passed_over(models, name, content):
+    put(models / name, content)
+    assert status(models) in (2, 3)
+
+
+def test_a_pipeline_that_lacks_the_weights_of_a_part(models):
+    for name in ("model_index.json", "unet/config.json", "scheduler/scheduler_config.json"):
+        put(models / name, b"{}")
+    assert unread(models) == {"model_index.json": "the weights of unet are missing"}
+    write_safetensors(models / "unet/model.safetensors", w=holding(1))
+    assert status(models) == 0

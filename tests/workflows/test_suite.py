@@ -113,3 +113,18 @@ def test_an_early_cutoff_holds_for_each_toolchain_package_that_existed_then(proj
     project.edit("matrix/sample.toml", '"converter==1.0.0"', '"converter==2.0.0", "helper"')
     versions = crosspin("run", "enc11-pipe20", "--cutoff", "release", "--json", status=0).json["cells"][0]["versions"]
     assert (versions["converter"], versions["helper"]) == ("2.0.0", "1.4.0")
+
+
+def test_a_newly_failing_test_does_not_hide_behind_an_accepted_failure(application, crosspin):
+    crosspin("init", status=0)
+    crosspin("run", "encoder12", status=1)
+    crosspin("accept", status=0)
+    crosspin("run", "encoder12", status=0)
+    application.write(
+        "tests/test_more.py", "import pytest\n@pytest.mark.parametrize('x', ['a|b'])\ndef test_it(x): 1 / 0"
+    )
+    crosspin("run", "encoder12", status=1)
+    assert "newly failing: tests/test_more.py::test_it[a|b]" in crosspin("diff", status=1).out
+    crosspin("accept", status=0)
+    crosspin("report", status=0)
+    assert r"|`tests/test_more.py::test_it[a\|b]`|" in (application.root / "docs/compatibility.md").read_text()

@@ -105,3 +105,9 @@ def test_an_outage_is_no_failure(script, crosspin, index):
 )
 def test_bad_input(script, crosspin, arguments, message):
     assert message in crosspin("try", *arguments, status=2).err
+
+
+def test_a_command_that_skips_every_test_is_no_pass(script, crosspin):
+    script.write("test_it.py", "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): self.skipTest('')")
+    found = crosspin("try", "--axis", "alpha==1.2.*", "--json", "--", "python", "-m", "unittest", "test_it", status=1)
+    assert set(found.statuses.values()) == {"untestable"}

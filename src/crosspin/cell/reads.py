@@ -22,6 +22,7 @@ _seen: set[tuple[str, bool]] = set()
 def track() -> None:
     if VARIABLE in os.environ:
         _track(os.environ[VARIABLE])
+        eventlog.append(f"{os.environ[VARIABLE]}.pythons", os.path.realpath(sys.prefix))
 
 
 def note_tree(path: Any) -> None:

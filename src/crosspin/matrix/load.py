@@ -4,6 +4,7 @@ import difflib
 import math
 import re
 import shlex
+import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import date
@@ -27,6 +28,7 @@ from crosspin.utils.requirements import normalize, package_of
 from crosspin.utils.toml import parse_toml
 
 MAX_BYTES = 10_000_000
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(\\.|[^"\\])*["]""")
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
 
@@ -170,12 +172,20 @@ def _axis(key: str, axis: Axis) -> Axis:
     return replace(axis, package=package, short=short, versions=versions)
 
 
+def _words(command: str) -> tuple[str, ...]:
+    """Only quotes tell a second command from an argument, so this is checked before they are gone."""
+    words = tuple(shlex.split(command))
+    unquoted = _QUOTED.sub("_", command.strip())
+    line_starts = re.findall(r"\n\s*(\S+)", unquoted)  # a line may also go on with more arguments
+    if re.search(r"&&|\|\|", unquoted) or any(word == words[0] or shutil.which(word) for word in line_starts):
+        raise ValueError("a command runs without a shell, so a second one needs `sh -ec '...'` around both")
+    return words
+
+
 def _probe(key: str, probe: ProbeEntry, root: Path) -> ProbeEntry:
     word = _matching(r"[a-z0-9][a-z0-9-]*", "made of letters, digits and `-` (workarounds run without being listed)")
     id = _at(f"{key}.id", word, normalize_name(probe.id))
-    command = (
-        tuple(_at(f"{key}.command", shlex.split, probe.command)) if isinstance(probe.command, str) else probe.command
-    )
+    command = _at(f"{key}.command", _words, probe.command) if isinstance(probe.command, str) else probe.command
     if probe.test and command:
         raise _BadKey(key, "give `test` or `command`, not both")
     if (probe.outputs or probe.cwd) and not command:

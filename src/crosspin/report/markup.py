@@ -24,6 +24,10 @@ def code(value: str) -> str:
     return f"{ticks}{space}{line}{space}{ticks}"
 
 
+def code_in_table(value: str) -> str:
+    return code(value).replace("|", r"\|")
+
+
 def block(lines: Iterable[str], language: str = "text") -> str:
     content = printable("\n".join(lines))
     ticks = _ticks(content, 3)

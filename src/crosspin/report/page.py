@@ -94,7 +94,8 @@ def _section(table: Table) -> Iterator[str]:
 
 
 def _failed_tests(table: Table) -> Iterator[str]:
-    rows = [[code(test), " ".join(map(code, cells))] for test, cells in cells_by_failed_test(table.results).items()]
+    failed = cells_by_failed_test(table.results)
+    rows = [[markup.code_in_table(test), " ".join(map(code, cells))] for test, cells in failed.items()]
     if rows:
         yield markup.table(["Failed test", "Cells"], rows)
 

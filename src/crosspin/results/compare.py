@@ -41,13 +41,20 @@ def probe_outcome(result: ProbeResult) -> tuple[object, ...]:
         return ("pass",)
     # Converters number their tensors, so a finding is known by its shape and counts, not its name.
     findings = {(each.kind, each.shape, each.posinf, each.neginf, each.nan) for each in result.findings}
-    return result.status, result.stage, error_signature(result.error), findings
+    failed_checks = {each.name for each in result.checks if each.status not in ("pass", "untestable")}
+    return result.status, result.stage, error_signature(result.error), findings, failed_checks
 
 
 def changed_probes(before: CellResult, after: CellResult) -> list[tuple[ProbeResult, ProbeResult]]:
     earlier = {result.probe: result for result in before.results}
     pairs = [(earlier[result.probe], result) for result in after.results if result.probe in earlier]
-    return [(old, new) for old, new in pairs if old != new and probe_outcome(old) != probe_outcome(new)]
+    return [(old, new) for old, new in pairs if old != new and _has_changed(old, new)]
+
+
+def _has_changed(old: ProbeResult, new: ProbeResult) -> bool:
+    """A known failure must not hide a new one. Results stored without `tests` do not say which tests failed."""
+    same_tests = set(old.failed_tests) == set(new.failed_tests) and old.tests.get("failed") == new.tests.get("failed")
+    return probe_outcome(old) != probe_outcome(new) or (bool(old.tests) and not same_tests)
 
 
 def same_outcome(accepted: CellResult, result: CellResult) -> bool:
@@ -95,14 +102,25 @@ def compare(accepted: CellResult | None, result: CellResult) -> Change | None:
         before=label(accepted),
         after=label(result),
         reason=result.reason,
-        probes=tuple(f"{new.probe}: {old.status} -> {new.status} {describe(new)}".strip() for old, new in probes),
+        probes=tuple(_describe_change(old, new) for old, new in probes),
         moved=moved_packages(accepted.versions, result.versions) if accepted.ran and result.ran else {},
     )
 
 
+def _newly_failed(old: ProbeResult, new: ProbeResult) -> list[str]:
+    """The tests that fail now, beside those that did before."""
+    return [name for name in new.failed_tests if name not in old.failed_tests] if old.failed_tests else []
+
+
+def _describe_change(old: ProbeResult, new: ProbeResult) -> str:
+    if tests := _newly_failed(old, new):
+        return f"{new.probe}: newly failing: {', '.join(tests)}"
+    return f"{new.probe}: {old.status} -> {new.status} {describe(new)}".strip()
+
+
 def _direction(before: CellResult, after: CellResult, probes: list[tuple[ProbeResult, ProbeResult]]) -> Kind:
     counted = [(old.status, new.status) for old, new in probes if not new.advisory]
-    if after.rank < before.rank:
+    if after.rank < before.rank or any(_newly_failed(old, new) for old, new in probes if not new.advisory):
         return "broke"
     if after.rank > before.rank and after.works:
         return "fixed"

@@ -10,6 +10,7 @@ from crosspin.cells.model import ProbeSpec
 from crosspin.results.model import Check, ProbeResult, Status, worst
 from crosspin.running.events import Event, failure, of_kind
 from crosspin.running.evidence import collected
+from crosspin.running.skipped_tests import ALL_SKIPPED, skipped_every_test
 from crosspin.scan.finding import Finding
 
 MAX_FINDINGS = 20
@@ -65,8 +66,12 @@ def _allowed(finding: Finding, spec: ProbeSpec) -> str:
 def _nothing_shown(spec: ProbeSpec, events: Sequence[Event]) -> Iterator[Event]:
     """Without a failure there is still no pass, unless a test ran to its end, with the workaround if there is one."""
     tests = of_kind(events, "test")
-    if all(outcome == "skipped" for outcome in _test_outcomes(events).values()):
+    if others := of_kind(events, "other-python"):
+        yield others[0]
+    elif all(outcome == "skipped" for outcome in _test_outcomes(events).values()):
         yield replace(tests[0], status="untestable") if tests else failure("untestable", "Every test was deselected.")
+    elif any(skipped_every_test(event.error) for event in of_kind(events, "ending")):
+        yield failure("untestable", ALL_SKIPPED)
     elif spec.is_own and (skipped := _only_skipped_checks(events)):
         yield skipped[0]
     elif spec.id.workaround and not of_kind(events, "fixture"):

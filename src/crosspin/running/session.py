@@ -20,6 +20,7 @@ from crosspin.running.evidence import Exit
 from crosspin.running.inputs import Inputs, read_inputs
 from crosspin.running.invocation import Invocation, SessionOptions, unknown_options
 from crosspin.running.launcher import Launcher
+from crosspin.running.other_pythons import other_pythons
 from crosspin.running.outcome import add_up
 from crosspin.running.real_models import model_folder
 from crosspin.running.trouble import excused, is_disk_full
@@ -97,7 +98,8 @@ class Session:
         if shortfall and spec.builtin and shortfall.status == "error" and not self.partial:
             shortfall = replace(shortfall, status="unknown")  # pytest itself failed, on tests that are ours
         inputs = self._inputs(spec, process)
-        events = self._settled(spec, [*log, *([shortfall] if shortfall else [])], process)
+        strays = other_pythons(process.reads, self._folders, process.began)
+        events = self._settled(spec, strays or [*log, *([shortfall] if shortfall else [])], process)
         replayed = steps.replay(events, self._cell, inputs.read, save=not inputs.edited)
         if replayed is None:
             self._attempts[spec.id] += 1

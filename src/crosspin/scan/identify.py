@@ -30,6 +30,8 @@ def identify(path: Path) -> Format | None:
         return known.UNFINISHED
     if shards.is_index(path):
         return _missing_shards([shard.name for shard in shards.named_by(path) if not shard.exists()])
+    if path.name == "model_index.json":
+        return _missing_components(path.parent)
     with path.open("rb") as file:
         head = file.read(HEAD_BYTES)
     return _by_signature(path, head) or _without_signature(path, head)
@@ -51,6 +53,13 @@ def _missing_shards(names: list[str]) -> Format | None:
     if len(names) == 1:
         return Format("shards", f"the shard {names[0]} is missing")
     return Format("shards", f"{len(names):,} shards are missing, from {names[0]} to {names[-1]}")
+
+
+def _missing_components(pipeline: Path) -> Format | None:
+    """In a diffusers pipeline, only the parts that have weights have a `config.json`."""
+    parts = sorted(config.parent for config in pipeline.glob("*/config.json"))
+    bare = [part.name for part in parts if all(map(_is_companion, part.iterdir()))]
+    return Format("pipeline", f"the weights of {', '.join(bare)} are missing") if bare else None
 
 
 def _folder(path: Path) -> Format | None:
@@ -119,7 +128,7 @@ def _is_companion(path: Path) -> bool:
 
 
 def _by_name(path: Path) -> Format | None:
-    suffix = path.suffix.lower()
+    suffix = path.suffix.lower().partition("?")[0]  # wget keeps the address's query in the name
     if suffix in MODULE_BY_SUFFIX:
         return Format(MODULE_BY_SUFFIX[suffix])
     for pattern, found in known.UNREAD_BY_NAME.items():

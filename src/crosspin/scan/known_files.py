@@ -49,7 +49,7 @@ _UNREAD_SUFFIXES = {
     ONNX_TEXT: ".onnxjson .onnxtext .onnxtxt",
     _no_reader("text", "models written as Protobuf text"): ".pbtxt .prototxt .textproto .txtpb",
     OTHER: """.armnn .caffemodel .cbm .distcp .dlc .hef .litertlm .llamafile .mlir .mlirbc .mnn .mpk .neff .nnef .ocdbt
-        .om .params .pmml .pt2 .ptl .rknn .skops .t7 .task .tensors .ubj .uff .vmfb .xmodel""",
+        .f16 .f32 .mat .om .params .pmml .pt2 .ptl .rknn .skops .t7 .task .tensors .ubj .uff .vmfb .xmodel""",
 }
 UNREAD_BY_SUFFIX = {suffix: found for found, suffixes in _UNREAD_SUFFIXES.items() for suffix in suffixes.split()}
 UNREAD_BY_NAME = {
@@ -81,6 +81,7 @@ _SIGNATURES = {
     rb"\x80[\x02\x03][(\]c}]|\x80[\x04\x05]\x95": PICKLE,
     rb"\([dl]p[01]\n|c(copy_reg|numpy[\w.]*)\n_reconstruct": PICKLE,  # protocol 0, which is text
     rb"(<\?xml[^>]*>)?\s*<net\s": _no_reader("openvino", "OpenVINO IR"),
+    rb'\{\s*"ir_?[vV]ersion"|<?\s*ir_version: ?\d': ONNX_TEXT,
     rb"7767517\s": _no_reader("ncnn", "ncnn models"),
     rb'\{\s*"learner"\s*:|tree\r?\nversion=': _no_reader("trees", "XGBoost and LightGBM models"),
 }

@@ -1,5 +1,7 @@
 import pickle
 import zipfile
+from array import array
+from collections import deque
 from pathlib import Path
 
 import numpy as np
@@ -159,3 +161,16 @@ def test_a_damaged_pickle_is_refused_or_scanned(tmp_path_factory, name, random):
         assert "damaged" in str(error).removeprefix(str(path))
     else:
         assert scan.findings or scan.unread
+
+
+@pytest.mark.parametrize("protocol", [2, 4])
+@pytest.mark.parametrize(
+    "values", [(1.0, np.nan), deque([np.nan]), list(np.array([1, np.nan], "f4")), [np.float64("nan")]], ids=repr
+)
+def test_any_sequence_of_floats_is_read(path, values, protocol):
+    assert found(write(path, {"data.pkl": pickle.dumps({"std": values}, protocol)})) == [("std", "attribute", 0, 0, 1)]
+
+
+@pytest.mark.parametrize("values", [np.ma.array([np.nan]), array("f", [np.nan])], ids=["masked", "array"])
+def test_other_small_arrays_are_unread(path, values):
+    assert scan_file(write(path, {"data.pkl": pickle.dumps({"std": values}, 4)})).unread

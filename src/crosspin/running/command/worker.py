@@ -21,6 +21,7 @@ from crosspin.running.command.folder_copy import FolderCopy, Snapshot
 from crosspin.running.outcome import MAX_FINDINGS
 from crosspin.running.scans import scan_all
 from crosspin.running.search_path import search_path
+from crosspin.running.skipped_tests import ALL_SKIPPED, skipped_every_test
 from crosspin.running.trouble import command_trouble, is_disk_full
 from crosspin.scan import model_files
 from crosspin.scan.finding import Finding
@@ -83,6 +84,8 @@ class CommandWorker:
             return replace(run, fault=f"No end within {self._command.timeout:g} s.", timed_out=True)
         if returncode:
             return replace(run, trouble=command_trouble(output, returncode))
+        if skipped_every_test(output):
+            return replace(run, fault=ALL_SKIPPED)
         if self._command.is_pytest and not _SOME_PASSED.search(output):
             return replace(run, fault="No test passed.")
         return self._check_outputs(run) if self._command.outputs else run

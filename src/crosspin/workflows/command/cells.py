@@ -13,6 +13,7 @@ from crosspin.results.verdict import judge
 from crosspin.running.command.environment import UserEnvironment
 from crosspin.running.command.planner import Planner
 from crosspin.running.command.worker import CommandRun
+from crosspin.running.skipped_tests import ALL_SKIPPED
 from crosspin.search.leads import Candidate, Versions
 from crosspin.utils.cutoffs import now
 from crosspin.utils.platforms import current_platform
@@ -99,6 +100,8 @@ def _status(run: CommandRun) -> Status:
         return "unknown"
     if run.timed_out:
         return "timeout"
+    if run.fault == ALL_SKIPPED:
+        return "untestable"
     if run.findings:
         return "non-finite"
     return "crash" if run.returncode < 0 else "error"

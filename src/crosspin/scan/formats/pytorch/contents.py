@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -80,16 +80,31 @@ def _is_shape(value: Any) -> bool:
 
 def _inline_numbers(name: str, value: Any) -> Iterator[Tensor | Unread]:
     match value:
-        case Object(function="torch._utils._rebuild_qtensor", args=(_, _, _, _, (_, float(scale), *_), *_)):
+        case (Global("torch.per_tensor_affine" | "torch.per_tensor_symmetric"), float(scale), *_):
             yield Tensor(name, "scale", floats.FLOAT64, (), Numbers([scale]))
         case Object(function="torch._utils._rebuild_meta_tensor_no_storage"):
             yield Unread(f"{name}: a tensor on the meta device, saved without its values")
         case Object() if _is_array(value):
             yield from _array(name, value)
-        case list() if numbers := [each for each in value if isinstance(each, float)]:
+        case Object(function="numpy.ma.core._mareconstruct" | "array._array_reconstructor"):
+            yield Unread(f"{name}: a masked array or an `array.array`")
+        case list() | tuple() | Object() if numbers := _floats(value.items if isinstance(value, Object) else value):
             yield Tensor(name, "attribute", floats.FLOAT64, (len(numbers),), Numbers(numbers))
         case bytes() | bytearray() if len(value) > MAX_PLAIN_BYTES:
             yield Unread(f"{name}: {len(value):,} bytes of an unknown form")
+
+
+def _floats(values: Sequence[Any]) -> list[float]:
+    """Python's floats, and NumPy's."""
+    found = []
+    for value in values:
+        match value:
+            case float():
+                found.append(value)
+            case Object(args=(Object(args=(code, *_), state=(_, "<" | ">" as order, *_)), bytes(data))):
+                if value.function.endswith(".scalar") and code in ("f2", "f4", "f8") and len(data) == int(code[1]):
+                    found.append(float(np.frombuffer(data, order + code)[0]))
+    return found
 
 
 def _is_array(value: Object) -> bool:
