@@ -4,7 +4,10 @@ import time
 
 import pytest
 from support import sample
+from support.results import cell, probe
 from support.user_environment import make_environment, publish_series, uv
+
+from crosspin.answers.result_sets import ResultSet
 
 OLD_NAME = "def cached_download(): ..."
 
@@ -166,3 +169,17 @@ def test_ctrl_c_says_what_is_known_and_a_second_start_goes_on(broken, crosspin, 
 )
 def test_bad_input(broken, crosspin, arguments, message):
     assert message in crosspin("fix", *arguments, status=2).err
+
+
+def test_a_table_that_has_the_error_points_both_ways(folder, index, crosspin, monkeypatch):
+    """The script hides the package, so nothing else leads to it."""
+    error = "ValueError: the mask holds a value that is too large"
+    versions = [f"1.{minor}.0" for minor in range(12)]
+    bad = versions[2:9]
+    publish_series(index, "encoder", {each: f"raise SystemExit({error!r})" if each in bad else "" for each in versions})
+    make_environment(folder.root / ".venv", "encoder==1.5.0")
+    folder.write("script.py", "__import__('enc' + 'oder')")
+    failure = probe(status="error", error=error)
+    table = [cell({"encoder": each}, failure if each in bad else probe()) for each in versions]
+    monkeypatch.setattr("crosspin.workflows.fix.result_sets", lambda *_: iter([ResultSet("", {"sample": table})]))
+    assert targets(fix(crosspin, status=0)) == [{"encoder": "1.1.0"}, {"encoder": "1.9.0"}]

@@ -30,7 +30,7 @@ def grid_lines(results: Sequence[CellResult]) -> Iterator[str]:
     inferred = sum(bool(result.inferred_from) for result in results)
     yield f"{tally(results)}."
     if inferred:
-        yield f"The {inferred:,} in brackets were not run, but inferred from the cells around them; --all runs them."
+        yield f"Cells in brackets ({inferred:,}) were not run, but inferred from those around them; --all runs them."
 
 
 def _kind(result: CellResult) -> tuple[str, str]:

@@ -1,8 +1,7 @@
 """Leads from crosspin's own tables: where a measured cell has the same error, the nearest cell that passes."""
 
+import itertools
 from collections.abc import Iterator
-
-from packaging.version import Version
 
 from crosspin.answers.diagnosis.timeline import Timeline
 from crosspin.answers.evidence import narrowed
@@ -25,12 +24,13 @@ def leads_by_table(output: str, known: ResultSet, timeline: Timeline) -> Iterato
 
 
 def _towards_a_pass(results: list[CellResult], timeline: Timeline) -> Iterator[Lead | None]:
+    """The nearest passing cell shows which packages to move. Each gets a lead in both directions."""
     wanted = {axis: timeline.versions[axis] for axis in grid_axes(results) if axis in timeline.versions}
-    cell = Suggester(results).nearest(wanted, unpatched=True)
-    for package, installed in wanted.items() if cell else ():
-        version = cell.axes[package] if cell else installed
-        direction = Direction.FORWARD if Version(version) > Version(installed) else Direction.BACK
+    nearest = Suggester(results).nearest(wanted, unpatched=True)
+    moved = [package for package in wanted if nearest and nearest.axes[package] != wanted[package]]
+    for package, direction in itertools.product(moved, Direction):
         line = timeline.line(package, direction)
-        if cell and version in line:
+        on_that_side = [each for each in results if each.axes.get(package) in line]
+        if cell := Suggester(on_that_side).nearest(wanted, unpatched=True):
             why = f"crosspin's table has this error, and {cell.name} passes"
-            yield timeline.lead(package, direction, [line.index(version)], _WEIGHT, why)
+            yield timeline.lead(package, direction, [line.index(cell.axes[package])], _WEIGHT, why)

@@ -64,8 +64,9 @@ class Diagnoser:
             broken = list(self._broken_requirements(found, timeline))
             leads += broken
             cause = cause or next((f"{each.why}." for each in broken if each and each.weight > 0.5), "")
-        is_explained = any(each and each.weight >= _SURE for each in leads)
-        leads += leads_by_table(run.output.replace(SITE, "site-packages"), self.tables, timeline)
+        measured = list(leads_by_table(run.output.replace(SITE, "site-packages"), self.tables, timeline))
+        is_explained = any(measured) or any(each and each.weight >= _SURE for each in leads)
+        leads += measured
         if dated := [each for each in found if timeline.date(each.package)]:
             raisers = [each for each in raised_in(failure, self.owners) if timeline.date(each)]
             guessed = filter(None, leads_by_date(dated, (raisers or [dated[0].package])[0], timeline))
