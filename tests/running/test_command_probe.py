@@ -42,7 +42,9 @@ def test_the_python_of_the_projects_venv_shows_nothing_about_the_cell(own):
     assert own.run()["a"]["status"] == "pass"
 
 
-@pytest.mark.parametrize("runner", ["pytest", "pytest -q", "python -m unittest discover -s"])
+@pytest.mark.parametrize(
+    "runner", ["pytest", "pytest -q", "pytest -qq", "sh -ec 'pytest $0; echo done'", "python -m unittest discover -s"]
+)
 def test_a_test_runner_that_skips_every_test_is_no_pass(own, runner):
     suite = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): self.skipTest('no')\n"
     use(own, "", f"{runner} {{root}}/suite")

@@ -1,7 +1,7 @@
 import pytest
 
 from crosspin.running.events import failure
-from crosspin.running.trouble import excused
+from crosspin.running.trouble import command_trouble, excused
 
 
 @pytest.mark.parametrize(
@@ -42,3 +42,12 @@ def test_the_machines_trouble_replaces_no_result_and_is_no_break(own, tmp_path, 
     switch.touch()
     assert own.run(status=3)["a"]["status"] == "unknown"
     assert own.crosspin("diff", "--json", status=0).json["changes"] == []
+
+
+@pytest.mark.parametrize(
+    "output",
+    ["E   urllib.error.URLError: refused\n" + "a warning\n" * 30, "FAILED test_a.py::test - urllib.error.URLError"],
+    ids=["long", "summary"],
+)
+def test_a_failed_download_is_found_in_pytests_report(output):
+    assert "download" in command_trouble(output, 1)

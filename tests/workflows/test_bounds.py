@@ -103,3 +103,29 @@ def test_the_diff_changes_only_the_range(folder, name, before, after):
     diff = declaration_diff(folder.root, {"my-lib": (">=1", ">=2")})
     subprocess.run(["git", "apply"], input=diff.encode(), check=True)
     assert (folder.root / name).read_bytes() == after.encode()
+
+
+def test_included_files_and_poetrys_groups_are_read(library, crosspin):
+    library.write("pyproject.toml", '[tool.poetry.group.dev.dependencies]\nchecker = "^1"')
+    library.write("requirements.txt", "-r lists/base.txt\nbeta>=2,<3")
+    library.write("lists/base.txt", "-r ../requirements.txt\nalpha>=1.2,<1.4")
+    report = crosspin("bounds", "--json", status=1).json
+    assert (ends(report)["alpha"], report["notes"]) == (("1.3.0", "1.3.0", False), [])
+
+
+def test_a_package_that_is_needed_and_not_declared_is_named(library, crosspin):
+    library.edit("pyproject.toml", 'test = ["checker"]', "")
+    assert "needs checker, which the project does not declare" in crosspin("bounds", "--package", "beta").out
+
+
+def test_a_floor_without_a_wheel_for_this_python_is_named(library, index, crosspin):
+    index.add("gamma", "1.0.0", requires_python="<3")
+    index.add("gamma", "2.0.0")
+    library.write("pyproject.toml", '[project]\nname = "mine"\nversion = "1"\ndependencies = ["gamma>=1"]')
+    assert "gamma before 2.0.0 has no wheel" in crosspin("bounds", "--", "python", "-c", "import gamma").out
+
+
+def test_a_missing_plugin_stops_the_search_at_once(library, crosspin):
+    library.write("pytest.ini", "[pytest]\naddopts = --cov=mine")
+    report = crosspin("bounds", "--json", status=1).json
+    assert (report["runs"], "--cov=mine" in report["notes"][0]) == (1, True)

@@ -128,3 +128,31 @@ def test_a_newly_failing_test_does_not_hide_behind_an_accepted_failure(applicati
     crosspin("accept", status=0)
     crosspin("report", status=0)
     assert r"|`tests/test_more.py::test_it[a\|b]`|" in (application.root / "docs/compatibility.md").read_text()
+
+
+def test_a_test_can_walk_and_clear_the_projects_folders(application, crosspin):
+    application.write("examples/a/one.txt", "")
+    suite = """
+        import pathlib, shutil
+        def test_it():
+            assert [each.name for each in pathlib.Path().rglob("one.*")] == ["one.txt"]
+            shutil.rmtree("examples")
+    """
+    application.write("tests/test_app.py", suite)
+    crosspin("init", status=0)
+    crosspin("run", "encoder11", status=0)
+    assert (application.root / "examples/a/one.txt").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "use"),
+    [("tox.ini", "path.read_text()"), ("tests/data.txt", "path.write_text(path.read_text())")],
+    ids=["configuration", "rewritten"],
+)
+def test_a_change_to_any_file_that_a_test_read_makes_it_stale(application, crosspin, name, use):
+    application.write("tests/test_app.py", f"import pathlib\npath = pathlib.Path({name!r})\ndef test_it(): {use}")
+    crosspin("init", status=0)
+    crosspin("run", "encoder11", status=0)
+    crosspin("accept", status=0)
+    application.write(name, (application.root / name).read_text() + "# more")
+    assert crosspin("list", "--json").cells["encoder11"]["stale"]

@@ -1,6 +1,11 @@
+import socket
+import sys
+
+import numpy as np
 import pytest
 from support import sample
 from support.user_environment import make_environment, publish_series
+from uv import find_uv_bin
 
 AXES = ("--axis", "Alpha>=1", "--axis", "beta")
 
@@ -111,3 +116,46 @@ def test_a_command_that_skips_every_test_is_no_pass(script, crosspin):
     script.write("test_it.py", "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): self.skipTest('')")
     found = crosspin("try", "--axis", "alpha==1.2.*", "--json", "--", "python", "-m", "unittest", "test_it", status=1)
     assert set(found.statuses.values()) == {"untestable"}
+
+
+def on_three(crosspin, *words, status):
+    return crosspin("try", "--axis", "alpha>=1.4,<1.7", "--all", "--json", *words, status=status)
+
+
+def test_a_command_that_reaches_the_real_environment_is_refused(script, crosspin):
+    script.write("run.sh", f"python -c pass; {script.root}/.venv/bin/python -c 'from alpha import old'")
+    assert "runs the Python of" in on_three(crosspin, "--", "sh", "run.sh", status=2).err
+    script.write("run.sh", f"{sys.executable} -c pass; python -c pass")  # a tool from an environment without alpha
+    on_three(crosspin, "--", "sh", "run.sh", status=0)
+    script.write("run.sh", f"{sys.executable} -c pass")
+    assert "runs the Python of" in on_three(crosspin, "--", "sh", "run.sh", status=2).err
+
+
+def test_a_command_that_installs_other_versions_is_refused(script, crosspin):
+    script.write("run.sh", f"{find_uv_bin()} pip install alpha==1.0.0 && python -c 'from alpha import old'")
+    assert "replaced alpha" in on_three(crosspin, "--", "sh", "run.sh", status=2).err
+
+
+def test_the_users_own_sitecustomize_still_runs(script, crosspin, monkeypatch):
+    script.write("hooks/sitecustomize.py", "MINE = True")
+    monkeypatch.setenv("PYTHONPATH", "hooks")
+    on_three(crosspin, "--", "python", "-c", "from sitecustomize import MINE", status=0)
+
+
+def test_an_old_output_behind_a_link_is_neither_counted_nor_overwritten(script, crosspin, tmp_path_factory):
+    data = tmp_path_factory.mktemp("data")
+    np.save(data / "w.npy", np.ones(2))
+    (script.root / "out").symlink_to(data)
+    np.save(script.root / "new.npy", np.zeros(2))
+    code = "import alpha, shutil\nif hasattr(alpha, 'old'): shutil.copy('new.npy', 'out/w.npy')"
+    found = on_three(crosspin, "--outputs", "out/*.npy", "--", "python", "-c", code, status=1)
+    assert list(found.statuses.values()) == ["pass", "error", "error"]
+    assert np.load(data / "w.npy").all()
+    assert "--outputs" in on_three(crosspin, "--outputs", "**.npy", "--", "true", status=2).err
+
+
+def test_runs_that_need_the_same_port_go_one_at_a_time(script, crosspin):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = free.getsockname()
+    code = f"import socket, time; server = socket.create_server({address}); time.sleep(1)"
+    on_three(crosspin, "--", "python", "-c", code, status=0)

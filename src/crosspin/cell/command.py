@@ -37,7 +37,7 @@ def test_command(probe: Probe) -> None:
         os.kill(os.getpid(), -returncode)
     if returncode:
         _fail(returncode, ending, probe)
-    probe.emit("ending", error="\n".join(ending[-2:]))
+    probe.emit("ending", error="\n".join(line[:120] for line in ending[-12:]))
     if probe.options["outputs"] and not written:
         pytest.fail(f"the command wrote nothing that matches {probe.options['outputs']}")
 

@@ -7,6 +7,7 @@ import functools
 import os
 import re
 import sys
+from traceback import walk_stack
 from typing import Any
 
 from crosspin.cell import eventlog
@@ -40,7 +41,8 @@ def _track(log: str) -> None:
 
 def _note_access(log: str, event: str, arguments: tuple[Any, ...]) -> None:
     if event == "open":
-        _note(log, arguments[0], writes=bool(arguments[2] & _MAKES_FILE))
+        if not (str(arguments[0]).endswith((".toml", ".ini", ".cfg")) and _is_pytest_configuring()):
+            _note(log, arguments[0], writes=bool(arguments[2] & _MAKES_FILE))
     elif event == "import" and arguments[1]:  # a compiled module, which is loaded without `open`
         _note(log, arguments[1], writes=False)
     elif event in ("subprocess.Popen", "os.system"):
@@ -52,6 +54,13 @@ def _note_access(log: str, event: str, arguments: tuple[Any, ...]) -> None:
                 _note(log, name, writes=False, folder=folder)
     elif event in ("sqlite3.connect", "ctypes.dlopen"):
         _note(log, arguments[0], writes=False)
+
+
+def _is_pytest_configuring() -> bool:
+    """Only pytest's part of such a file counts then, and the host has hashed that."""
+    return any(
+        frame.f_globals.get("__name__") == "_pytest.config.findpaths" for frame, _ in walk_stack(sys._getframe())
+    )
 
 
 def _note(log: str, name: Any, *, writes: bool, folder: Any = None) -> None:

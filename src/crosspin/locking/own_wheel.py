@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 from packaging.metadata import parse_email
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from crosspin.errors import BadInput
@@ -24,6 +25,10 @@ class OwnWheel(msgspec.Struct, frozen=True):
     source: str
     requires: tuple[str, ...]
     optional: dict[str, tuple[str, ...]] = {}  # what each extra adds
+    pythons: str = ""  # its Requires-Python
+
+    def supports(self, minor: str) -> bool:
+        return any(f"{minor}.{patch}" in SpecifierSet(self.pythons) for patch in (0, 99))
 
 
 def build_own_wheel(folder: Path, extras: tuple[str, ...], uv: Uv) -> OwnWheel:
@@ -43,7 +48,8 @@ def build_own_wheel(folder: Path, extras: tuple[str, ...], uv: Uv) -> OwnWheel:
             metadata, _ = parse_email(wheel.read(next(name for name in files if name.endswith(".dist-info/METADATA"))))
         # The rest of the metadata holds the README and the version, and a change in those alone needs no new run.
         code = {name: content for name, content in files.items() if ".dist-info/" not in name}
-        source = digest([code, [content for name, content in files.items() if name.endswith("/entry_points.txt")]])
+        entry_points = [content for name, content in files.items() if name.endswith("/entry_points.txt")]
+        source = digest([code, entry_points, metadata.get("requires_python")])
         path = cache_folder("wheels") / digest(files) / built.name
         write_atomically(path, built.read_bytes())
     provided, lines = (
@@ -60,7 +66,7 @@ def build_own_wheel(folder: Path, extras: tuple[str, ...], uv: Uv) -> OwnWheel:
         str(extra): tuple(each for line in lines for each in _wanted(line, (extra,)) if each != line)
         for extra in provided
     }
-    return OwnWheel(path, source, tuple(requires), optional)
+    return OwnWheel(path, source, tuple(requires), optional, metadata.get("requires_python", ""))
 
 
 def _wanted(line: str, extras: tuple[str, ...]) -> list[str]:

@@ -23,7 +23,7 @@ from crosspin.matrix.model import Allowance, Axis, Matrix, MatrixFile, ProbeEntr
 from crosspin.probes.catalogue import Adjustment, builtin_probe
 from crosspin.probes.ids import normalize_name
 from crosspin.utils.cutoffs import parse_cutoff
-from crosspin.utils.files import NewerFormat, read_text
+from crosspin.utils.files import NewerFormat, is_inner_pattern, read_text
 from crosspin.utils.requirements import normalize, package_of
 from crosspin.utils.toml import parse_toml
 
@@ -192,8 +192,8 @@ def _probe(key: str, probe: ProbeEntry, root: Path) -> ProbeEntry:
         raise _BadKey(f"{key}.{'outputs' if probe.outputs else 'cwd'}", "goes with `command`")
     if not all(each.reason.strip() and each.tensor.strip("*? ") for each in probe.allow):
         raise _BadKey(f"{key}.allow", "each needs the name of a tensor, and a reason")
-    if Path(probe.outputs).is_absolute() or ".." in Path(probe.outputs).parts:
-        raise _BadKey(f"{key}.outputs", "must stay inside the folder that the command runs in")
+    if probe.outputs and not is_inner_pattern(probe.outputs):
+        raise _BadKey(f"{key}.outputs", "must stay inside the folder that the command runs in, as 'out/**/*.onnx' does")
     if probe.workarounds and not probe.test:
         raise _BadKey(f"{key}.workarounds", "goes with `test`")
     if probe.test and not (root / probe.test.partition("::")[0]).exists():

@@ -8,8 +8,6 @@ from pathlib import Path
 
 import msgspec
 
-from crosspin.cells.pytest_config import SECTIONS
-
 # crosspin and the tools around it rewrite these, whatever the probes do.
 _NOT_INPUTS = ("reports/accepted/", "reports/latest/", "matrix/locks/", ".git/", ".tox/")
 
@@ -29,9 +27,10 @@ def read_inputs(log: Path, root: Path, ours: Sequence[Path], since: float) -> In
         with contextlib.suppress(msgspec.DecodeError, OSError, ValueError):  # cut off by a crash, or no path
             name, writes = msgspec.json.decode(line, type=tuple[str, bool])
             if path := _input(_source_of(Path(name)), root, ours):
-                (written if writes else read).add(path)
-    read -= written
-    edited = any(path.exists() and path.stat().st_mtime > since and path.stat().st_ctime > since for path in read)
+                # What it reads back after writing it is no input.
+                (written if writes or path in written else read).add(path)
+    left_alone = (path.stat() for path in read - written if path.exists())
+    edited = any(status.st_mtime > since and status.st_ctime > since for status in left_alone)
     return Inputs(_relative(read, root), _relative({each for each in written if each.exists()}, root), edited)
 
 
@@ -50,11 +49,7 @@ def _input(path: Path, root: Path, ours: Sequence[Path]) -> Path | None:
         return None
     if not path.is_relative_to(root):
         return path if path.suffix == ".py" and path.exists() else None
-    # pytest opens the configuration files on every run. Its part of them is in the probe's source.
-    is_ours = path.relative_to(root).as_posix().startswith(_NOT_INPUTS) or (
-        path.name in SECTIONS and path.parent == root
-    )
-    return None if is_ours else path
+    return None if path.relative_to(root).as_posix().startswith(_NOT_INPUTS) else path
 
 
 def _relative(paths: set[Path], root: Path) -> tuple[str, ...]:

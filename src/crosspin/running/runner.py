@@ -111,6 +111,8 @@ class Runner:
                 versions=exact_versions((*request.toolchain, *request.pins)),
             )
         result = replace(result, versions=resolution.versions)
+        if cell.own_wheel and not cell.own_wheel.supports(request.python):
+            return replace(result, status="untestable", reason=f"The project needs Python {cell.own_wheel.pythons}.")
         try:
             environment = self._install(cell, resolution)
             bounds = declared_bounds(environment.site_packages(request.python), cell.axes, request.python)

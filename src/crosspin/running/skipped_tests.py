@@ -1,13 +1,21 @@
-"""pytest and unittest exit 0 when every test is skipped. Their last words show it."""
+"""pytest and unittest exit 0 when every test is skipped. Only what they print shows it."""
 
 import re
 
-_PYTEST = r"(=+ )?\d+ skipped(, \d+ (deselected|warnings?))* in [\d.]+s.*"
-_UNITTEST = r"Ran (?P<count>\d+) tests? in [\d.]+s\s+OK \(skipped=(?P=count)\)|Ran 0 tests in [\d.]+s\s+OK"
-_ALL_SKIPPED = re.compile(rf"^({_PYTEST}|{_UNITTEST})\s*\Z", re.MULTILINE)
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 ALL_SKIPPED = "Every test was skipped."
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_PYTEST_COUNTS = re.compile(r"^(?:=+ )?(\d+ \w+(?:, \d+ [\w ]+)*) in [\d.]+s", re.MULTILINE)
+_PYTEST_MARKS = re.compile(r"^([.sxX]+) +\[ *\d+%\]$", re.MULTILINE)  # all that `-qq` prints
+_UNITTEST = re.compile(r"^Ran (\d+) tests? in [\d.]+s\s+OK(?: \(skipped=(\d+))?", re.MULTILINE)
 
 
 def skipped_every_test(output: str) -> bool:
-    return bool(_ALL_SKIPPED.search(_COLOUR.sub("", output)))
+    """Whether it shows runs of tests, and in none of them a test that ran."""
+    text = _COLOUR.sub("", output)
+    counts = [each for each in _PYTEST_COUNTS.findall(text) if re.search("passed|failed|skipped", each)]
+    ran = [
+        *(bool(re.search("passed|failed", each)) for each in counts),
+        *(set(marks) != {"s"} for marks in _PYTEST_MARKS.findall(text)),
+        *(int(total) > int(skipped or 0) for total, skipped in _UNITTEST.findall(text)),
+    ]
+    return bool(ran) and not any(ran)

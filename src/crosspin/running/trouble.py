@@ -24,11 +24,17 @@ _NETWORK = re.compile(
     r"|couldn't connect to 'http|Could not resolve host|Temporary failure in name resolution"
 )
 _DOWNLOAD = re.compile(
-    r"^(?:E +)?[\w.]*(?:Connect(?:ion\w*)?Error|ConnectTimeout|ReadTimeout|URLError|gaierror|ProxyError|SSLError"
+    r"^(?:E +|(?:FAILED|ERROR) .* - )?[\w.]*"
+    r"(?:Connect(?:ion\w*)?Error|ConnectTimeout|ReadTimeout|URLError|gaierror|ProxyError|SSLError"
     r"|MaxRetryError|IncompleteRead|ChunkedEncodingError)\b|\b(?:429|5\d\d) (?:Server|Client) Error"
     r"|HTTP Error (?:429|5\d\d)|Server error '5\d\d|Network is unreachable",
     re.MULTILINE,
 )
+_IN_USE = re.compile(r"Address already in use|database is locked|(CUDA|MPS backend) out of memory")
+_BUSY = "A port, a database or a GPU that the command needs is in use."
+_KILLED = "The command was killed, perhaps for lack of memory."
+_NO_MEMORY = "The machine ran out of memory before the probe reached its limit."
+CROWDED = (_BUSY, _KILLED, _NO_MEMORY)  # troubles that a second run at the same time can cause
 _LAST_LINES = 12  # an earlier line may tell of a failure that the command got over
 _ASKED_FOR = re.compile(r"allocate (?P<number>\d+(?:\.\d*)?) (?P<unit>bytes|[KMGTPE]iB)")
 _UNITS = ("bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
@@ -45,17 +51,21 @@ def machine_trouble(text: str, memory_gb: float) -> str:
     if _NETWORK.search(text):
         return "The probe asked for the network, which probes do not have."
     if _MEMORY.search(text) and _bytes_asked_for(text) <= memory_gb * 2**30:
-        return "The machine ran out of memory before the probe reached its limit."
+        return _NO_MEMORY
     return ""
 
 
 def command_trouble(output: str, returncode: int) -> str:
     """The same for a user's command, which may use the network and has no limit on its memory."""
-    ending = "\n".join(output.splitlines()[-_LAST_LINES:])
+    lines = output.splitlines()
+    failures = [line for line in lines if line.startswith("E  ")]  # pytest's, which warnings or coverage may follow
+    ending = "\n".join([*failures, *lines[-_LAST_LINES:]])
     if _DOWNLOAD.search(ending) or _NETWORK.search(ending):
         return "The command could not reach the network, or a download failed."
     if returncode == -signal.SIGKILL:
-        return "The command was killed, perhaps for lack of memory."
+        return _KILLED
+    if _IN_USE.search(ending):
+        return _BUSY
     return machine_trouble(ending, float("inf"))
 
 

@@ -73,3 +73,10 @@ def read_records(path: Path, format: int, record_type: Any) -> Iterator[Any]:
             yield decoder.decode(line)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise BadInput(f"{path}, line {number}: is damaged ({error}); restore it from git") from None
+
+
+def is_inner_pattern(pattern: str) -> bool:
+    """Whether `Path.glob` takes it, and stays inside its folder."""
+    path = Path(pattern)
+    is_valid = bool(path.parts) and all(part == "**" or "**" not in part for part in path.parts)
+    return is_valid and not path.is_absolute() and ".." not in path.parts

@@ -22,6 +22,7 @@ from crosspin.utils.toml import parse_toml
 _MAX_BYTES = 1_000_000
 # For groups, extras and requirements files alike. One for development counts only if there is none for tests.
 _FOR_TESTS, _FOR_DEVELOPMENT = re.compile(r"\b(tests?|testing)\b"), re.compile(r"\bdev(elop|elopment)?\b")
+_INCLUDE = re.compile(r"\s*(?:-r\s*|--requirement[\s=]+)(\S+)")
 _LISTS = ("*requirements*.txt", "requirements/*.txt", "test*/requirements*.txt")
 
 
@@ -31,10 +32,29 @@ class _Project(msgspec.Struct, rename="kebab"):
     optional_dependencies: dict[str, list[str]] = {}
 
 
+class _PoetryGroup(msgspec.Struct):
+    dependencies: dict[str, object] = {}
+
+
+class _Poetry(msgspec.Struct, rename="kebab"):
+    group: dict[str, _PoetryGroup] = {}
+    dev_dependencies: dict[str, object] = {}
+
+
+class _UvSettings(msgspec.Struct, rename="kebab"):
+    dev_dependencies: list[str] = []
+
+
+class _Tools(msgspec.Struct):
+    poetry: _Poetry = msgspec.field(default_factory=_Poetry)
+    uv: _UvSettings = msgspec.field(default_factory=_UvSettings)
+
+
 class _Pyproject(msgspec.Struct, rename="kebab"):
     project: _Project = msgspec.field(default_factory=_Project)
     build_system: dict[str, object] | None = None
     dependency_groups: dict[str, list[str | dict[str, str]]] = {}
+    tool: _Tools = msgspec.field(default_factory=_Tools)
 
 
 @dataclass(frozen=True)
@@ -53,10 +73,11 @@ def read_declarations(root: Path, uv: Uv) -> Declarations:
     else:
         wheel, name, requires = None, canonicalize_name(project.name), _checked(project.dependencies)
         extras = {canonicalize_name(extra): tuple(each) for extra, each in project.optional_dependencies.items()}
-    if not requires and not wheel and (root / "requirements.txt").is_file():
+    if not requires and (root / "requirements.txt").is_file():
         requires = _listed(root / "requirements.txt")
     needs = _for_tests([*extras.items(), *_groups(pyproject), *_lists(root)])
-    return Declarations(wheel, requires, tuple(dict.fromkeys(_with_own_extras(needs, name, extras))))
+    further = (each for each in _with_own_extras(needs, name, extras) if each not in requires)
+    return Declarations(wheel, requires, tuple(dict.fromkeys(further)))
 
 
 def find_tests(root: Path) -> list[str]:
@@ -83,6 +104,9 @@ def _read_pyproject(path: Path) -> _Pyproject:
 
 
 def _groups(pyproject: _Pyproject) -> Iterator[tuple[str, Sequence[str]]]:
+    poetry = pyproject.tool.poetry  # it writes ranges in a way of its own, so only the names are taken
+    yield from ((name, list(group.dependencies)) for name, group in poetry.group.items())
+    yield "dev", [*poetry.dev_dependencies, *pyproject.tool.uv.dev_dependencies]
     try:
         for name in pyproject.dependency_groups:
             yield name, resolve_dependency_groups(pyproject.dependency_groups, name)
@@ -96,7 +120,15 @@ def _lists(root: Path) -> Iterator[tuple[str, Sequence[str]]]:
 
 
 def _listed(path: Path) -> tuple[str, ...]:
-    return _checked(re.sub(r"(^|\s)(#|--|\\$).*", "", line) for line in read_text(path, _MAX_BYTES).splitlines())
+    """With the files that it includes by `-r`."""
+    files, lines = [path.resolve()], []
+    for file in files:
+        for line in read_text(file, _MAX_BYTES).splitlines():
+            if not (included := _INCLUDE.match(line)):
+                lines.append(re.sub(r"(^|\s)(#|--|\\$).*", "", line))
+            elif (other := (file.parent / included[1]).resolve()) not in files and other.is_file():
+                files.append(other)
+    return _checked(lines)
 
 
 def _checked(lines: Iterable[str]) -> tuple[str, ...]:

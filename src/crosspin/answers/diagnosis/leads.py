@@ -1,5 +1,6 @@
 """Joins all the evidence on a failure into leads, and tells when versions are not its cause."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,12 +16,13 @@ from crosspin.answers.result_sets import ResultSet
 from crosspin.running.command.planner import Planner
 from crosspin.running.command.releases import InstallableReleases
 from crosspin.running.command.worker import SITE, CommandRun
+from crosspin.running.evidence import USAGE_ERROR
 from crosspin.search.leads import Direction, GroupLead, Lead
 
 _OWN_MISTAKES = ("NameError", "UnboundLocalError", "SyntaxError", "IndentationError", "TabError", "ZeroDivisionError")
 _MISSING_FILE = ("FileNotFoundError", "NotADirectoryError", "IsADirectoryError", "PermissionError")
 _SURE, _BESIDE_SURE = 0.9, 0.2  # a lead of this weight explains the error, and makes guesses by date less likely
-_USAGE_ERROR = 2  # Python's for a script that is not there, and argparse's
+_BAD_CALL = 2  # Python's for a script that is not there, and argparse's
 
 
 @dataclass(frozen=True)
@@ -116,10 +118,12 @@ def _plainly_not_versions(failure: Failure, run: CommandRun) -> str:
         return "A file of yours is missing or cannot be opened."
     if (
         not failure.frames
-        and run.returncode == _USAGE_ERROR
+        and run.returncode == _BAD_CALL
         and ("can't open file" in run.output or "usage:" in run.output)
     ):
         return "The command was not called correctly."
+    if run.returncode == USAGE_ERROR and (refused := re.search(r"unrecognized arguments: (.*)", run.output)):
+        return f"pytest does not know {refused[1]}. If that belongs to a plugin, the plugin is not installed."
     return ""
 
 

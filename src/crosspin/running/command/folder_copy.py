@@ -17,9 +17,12 @@ _Stamp = tuple[int, int]
 
 
 class Snapshot:
-    """What a folder holds. `skipped` are paths in it that a run must not find, such as earlier outputs."""
+    """What a folder holds. `skipped` are paths in it that a run must not find, such as earlier outputs.
 
-    def __init__(self, root: Path, skipped: Collection[Path]) -> None:
+    The folders in `written` are copied even if they are links, so that no run writes over the user's outputs.
+    """
+
+    def __init__(self, root: Path, skipped: Collection[Path], written: Collection[Path] = ()) -> None:
         self.root = root
         self.folders: list[Path] = []
         self.files: dict[Path, _Stamp] = {}
@@ -33,9 +36,9 @@ class Snapshot:
                 status, relative = path.lstat(), path.relative_to(root)
                 if os.path.exists(path / "pyvenv.cfg") or os.path.exists(path / "conda-meta"):  # noqa: PTH110
                     self.environments.append(relative)
-                elif path.is_symlink() or path.name in _LINKED:
+                elif (path.is_symlink() and path not in written) or path.name in _LINKED:
                     self.links.append(relative)
-                elif stat.S_ISDIR(status.st_mode):
+                elif stat.S_ISDIR(status.st_mode) or path in written:
                     self.folders.append(relative)
                     pending.append(path)
                 elif stat.S_ISREG(status.st_mode) and os.access(path, os.R_OK):

@@ -8,16 +8,20 @@ import signal
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib.metadata import distributions
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
+from packaging.version import Version
 
 from crosspin.errors import BadInput
 from crosspin.locking.uv import Uv
+from crosspin.probes.catalogue import CELL_SIDE
 from crosspin.running.command.environment import UserEnvironment
 from crosspin.running.command.environment_copy import EnvironmentCopy
 from crosspin.running.command.folder_copy import FolderCopy, Snapshot
+from crosspin.running.other_pythons import bypassed_for
 from crosspin.running.outcome import MAX_FINDINGS
 from crosspin.running.scans import scan_all
 from crosspin.running.search_path import search_path
@@ -26,6 +30,7 @@ from crosspin.running.trouble import command_trouble, is_disk_full
 from crosspin.scan import model_files
 from crosspin.scan.finding import Finding
 from crosspin.utils.cache import cache_folder
+from crosspin.utils.files import is_inner_pattern
 from crosspin.utils.text import printable
 
 _TAIL_BYTES = 200_000
@@ -43,8 +48,7 @@ class Command:
     def __post_init__(self) -> None:
         if not self.words:
             raise BadInput("give the command after --, as in: -- python convert.py")
-        outputs = Path(self.outputs)
-        if outputs.is_absolute() or ".." in outputs.parts or (self.outputs and not outputs.parts):
+        if self.outputs and not is_inner_pattern(self.outputs):
             raise BadInput("--outputs must be a pattern for files inside the current folder, such as 'out/*.onnx'")
 
 
@@ -74,9 +78,25 @@ class CommandWorker:
         self._folder.restore()
         shutil.rmtree(self._work / "tmp", ignore_errors=True)
         (self._work / "tmp").mkdir(exist_ok=True)
+        (self._work / "pythons").unlink(missing_ok=True)
         returncode = self._execute(self._work / "output")
+        self._refuse_other_versions(changes)
         run = self._judge(returncode, self._tail(self._work / "output"))
         return replace(run, trouble="The disk is full.") if not run.passed and is_disk_full(self._work) else run
+
+    def _refuse_other_versions(self, changes: Mapping[str, str]) -> None:
+        """The outcome would say nothing about the versions that were asked for."""
+        copy, original = self._environment, Path(self._original.interpreter.prefix)
+        if other := bypassed_for(self._work / "pythons", copy.folder, original, self._work / "tmp", changes):
+            shown = str(other).replace(str(self._folder.root.resolve()), str(self._root))
+            raise BadInput(
+                f"the command runs the Python of {shown}, where crosspin cannot change versions; "
+                "make it call plain `python` or `pytest`"
+            )
+        for name, version in changes.items():
+            found = [Version(each.version) for each in distributions(name=name, path=[str(copy.site)])]
+            if found != [Version(version)]:
+                raise BadInput(f"the command replaced {name} {version} by itself; leave out its step that installs")
 
     def _judge(self, returncode: int | None, output: str) -> CommandRun:
         run = CommandRun(returncode=1 if returncode is None else returncode, output=output)
@@ -137,9 +157,10 @@ class CommandWorker:
         """The user's own, so that the command has their model cache, their logins and the network."""
         environment = str(self._environment.folder)
         variables = {name: value for name, value in os.environ.items() if name not in ("PYTHONHOME", "FORCE_COLOR")}
-        if "PYTHONPATH" in variables:
-            variables["PYTHONPATH"] = os.pathsep.join(map(self._in_copy, variables["PYTHONPATH"].split(os.pathsep)))
+        import_path = variables["PYTHONPATH"].split(os.pathsep) if variables.get("PYTHONPATH") else []
         return variables | {
+            "PYTHONPATH": os.pathsep.join([str(CELL_SIDE / "announce"), *map(self._in_copy, import_path)]),
+            "CROSSPIN_PYTHONS": str(self._work / "pythons"),
             "PATH": search_path(self._environment.python.parent, self._work / "stubs"),
             "PWD": str(self._folder.root),
             "TMPDIR": str(self._work / "tmp"),

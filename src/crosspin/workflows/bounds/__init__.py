@@ -1,6 +1,6 @@
 """Finds out whether a project's declared ranges are true, by running its own suite at their ends."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,10 +12,12 @@ from crosspin.answers.diagnosis.leads import Diagnoser
 from crosspin.answers.diagnosis.suspects import Owners
 from crosspin.answers.result_sets import result_sets
 from crosspin.errors import Unavailable
+from crosspin.locking.index import Index
 from crosspin.running.command.planner import Planner
 from crosspin.running.command.worker import Command
-from crosspin.search.edges import Search, find_edge, run_searches
+from crosspin.search.edges import Edge, Search, find_edge, run_searches
 from crosspin.search.leads import Candidate
+from crosspin.utils.cutoffs import now
 from crosspin.utils.platforms import current_platform
 from crosspin.utils.progress import Progress
 from crosspin.workflows.bounds.environment import install_project
@@ -25,7 +27,8 @@ from crosspin.workflows.command.copies import open_copies
 from crosspin.workflows.command.trials import Trials
 from crosspin.workflows.fix.search import FixSearch
 
-SUITE = ("python", "-m", "pytest", "--exitfirst", "--verbosity=0", "--tb=native", "--color=no")
+# Not `python -m pytest`, which would import the sources in place of the built package.
+SUITE = ("pytest", "--exitfirst", "--verbosity=0", "--tb=native", "--color=no")
 _RUNS_FOR_A_START = 30
 
 
@@ -67,7 +70,25 @@ def bounds(root: Path, request: BoundsRequest, progress: Progress) -> BoundsRepo
             }
             edges = run_searches(searches, lambda candidates: _passes(trials, candidates))
     found = [(declared[name], edges[name, True], edges[name, False]) for name in dict.fromkeys(wanted)]
-    return report_of(copies.root, found, {name: held[name] for name in held if name not in wanted}, trials.runs)
+    moved = {name: held[name] for name in held if name not in wanted and name in environment.packages}
+    notes = [
+        *(
+            f"The suite needs {name}, which the project does not declare."
+            for name in held
+            if name not in environment.packages
+        ),
+        *(note for each, low, _ in found for note in _without_wheels(each, low, planner, copies.index)),
+    ]
+    return report_of(copies.root, found, moved, trials.runs, notes)
+
+
+def _without_wheels(declared: Requirement, low: Edge, planner: Planner, index: Index) -> Iterator[str]:
+    """A floor may be older than this Python."""
+    installable = planner.releases.of(declared.name)
+    known = index.releases(declared.name, now()) if installable and not low.failing else []
+    older = [each for each in declared.specifier.filter(known) if Version(each) < Version(installable[0])]
+    if older:
+        yield f"{declared.name} before {installable[0]} has no wheel for this Python, and was not run."
 
 
 def _search(declared: Requirement, start: str, planner: Planner, ways: Ways, *, is_older: bool) -> Search:

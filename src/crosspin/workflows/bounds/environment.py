@@ -39,10 +39,10 @@ def install_project(
         if "No solution found" in error.output and not is_outage(error.output):
             raise BadInput(f"the project cannot be installed with what its tests need. {error}") from None
         raise
-    if not found.wheel:
-        Path(interpreter.sites[0], "_project.pth").write_text(
-            f"{copies.root / 'src'}\n{copies.root}\n", encoding="utf-8"
-        )
+    import_path = [copies.root] if found.wheel else [copies.root / "src", copies.root]
+    Path(interpreter.sites[0], "_project.pth").write_text(
+        "".join(f"{each}\n" for each in import_path), encoding="utf-8"
+    )
     return read_environment(executable), declared
 
 

@@ -39,12 +39,14 @@ class BoundsReport:
         return ExitStatus.OK if all(each.holds for each in self.bounds) else ExitStatus.FAILED
 
 
-def report_of(root: Path, found: Sequence[tuple[Requirement, Edge, Edge]], held: Versions, runs: int) -> BoundsReport:
+def report_of(
+    root: Path, found: Sequence[tuple[Requirement, Edge, Edge]], held: Versions, runs: int, notes: Sequence[str]
+) -> BoundsReport:
     bounds = [_bound(*each) for each in found]
     diff = declaration_diff(root, {each.package: (each.declared, each.suggested) for each in bounds if each.suggested})
     pins = " ".join(f"{name}=={version}" for name, version in held.items())
-    notes = [f"On the newest releases the suite fails. The other runs start from {pins}."] if held else []
-    return BoundsReport(runs=runs, bounds=bounds, diff=diff, notes=notes)
+    start = [f"On the newest releases the suite fails. The other runs start from {pins}."] if held else []
+    return BoundsReport(runs=runs, bounds=bounds, diff=diff, notes=[*start, *notes])
 
 
 def untested_report(declared: Sequence[Requirement], start: FixReport) -> BoundsReport:

@@ -1,6 +1,7 @@
 """Sets up the copies of an environment that a search runs a command in."""
 
 import contextlib
+import os
 import sys
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from crosspin.utils.progress import Progress, Update
 from crosspin.workflows.command.trials import Trials
 
 MAX_WORKERS = 2  # a third would mostly run guesses that the first two make needless
+_SHELLS_OWN = ("_", "OLDPWD", "SHLVL", "COLUMNS", "LINES")
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,9 @@ class Copies:
 
     def snapshot(self, outputs: str = "") -> Snapshot:
         earlier_outputs = self.root.glob(outputs) if outputs else ()
-        return Snapshot(self.root, {*earlier_outputs, self.work.parent.parent})
+        ways_there = [str(each) for each in Path(outputs).parents if each.parts]
+        holders = {folder for pattern in ways_there for folder in self.root.glob(pattern) if folder.is_dir()}
+        return Snapshot(self.root, {*earlier_outputs, self.work.parent.parent}, holders)
 
     def trials(self, command: Command, environment: UserEnvironment) -> Trials:
         folder = self.snapshot(command.outputs)
@@ -67,7 +71,8 @@ class Copies:
         return Trials(workers, self.journal([folder.fingerprint, command], environment), self.progress)
 
     def journal(self, what_runs: object, environment: UserEnvironment) -> Path:
-        key = digest([str(self.root), what_runs, environment.interpreter.version, environment.versions])
+        variables = {name: value for name, value in os.environ.items() if name not in _SHELLS_OWN}
+        key = digest([str(self.root), what_runs, environment.interpreter.version, environment.versions, variables])
         return cache_folder("fixes") / f"{key}.jsonl"
 
 

@@ -1,5 +1,6 @@
 """Runs the command with each set of changes once, side by side, and keeps the runs so that a search can be resumed."""
 
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
@@ -11,12 +12,14 @@ from crosspin.answers.diagnosis.failure import read_failure
 from crosspin.errors import BadInput
 from crosspin.running.command.worker import CommandRun
 from crosspin.running.launcher import kill_descendants
+from crosspin.running.trouble import CROWDED
 from crosspin.search.leads import Candidate
 from crosspin.utils.files import digest, read_records, write_records
 from crosspin.utils.progress import Progress, Update
 from crosspin.utils.text import count, shorten
 
 _FORMAT = 1
+_KEPT_SECONDS = 24 * 3600  # a command also depends on what the journal's key cannot see, such as linked files
 
 
 class _Stored(msgspec.Struct):
@@ -46,8 +49,12 @@ class Trials:
         keys = [digest([candidate.changes, again]) for candidate in candidates]
         new = {key: candidate for key, candidate in zip(keys, candidates, strict=True) if key not in self._done}
         pending = list(new.items())
-        for start in range(0, len(pending), self.width):
-            self._run_together(pending[start : start + self.width], fresh=again)
+        while pending:
+            batch, pending = pending[: self.width], pending[self.width :]
+            self._run_together(batch, fresh=again)
+            if len(batch) > 1 and (crowded := [each for each in batch if self._done[each[0]].trouble in CROWDED]):
+                self._progress(Update("Two runs may have got in each other's way, so they now go one at a time."))
+                self.width, pending = 1, [*crowded, *pending]
         return [self._done[key] for key in keys]
 
     def _run_together(self, batch: Sequence[tuple[str, Candidate]], *, fresh: bool) -> None:
@@ -89,6 +96,7 @@ class Trials:
 
 def _read(journal: Path) -> Iterable[_Stored]:
     try:
-        return list(read_records(journal, _FORMAT, _Stored))
+        is_recent = time.time() - journal.stat().st_mtime < _KEPT_SECONDS
+        return list(read_records(journal, _FORMAT, _Stored)) if is_recent else []
     except (FileNotFoundError, BadInput):  # a damaged journal costs only its runs
         return []

@@ -2,6 +2,7 @@
 
 import sys
 import zipfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,6 @@ from packaging.specifiers import SpecifierSet
 
 from crosspin.answers.diagnosis.suspects import Owners
 from crosspin.answers.pasted.documents import read_document
-from crosspin.answers.pasted.lines import read_lines
 from crosspin.answers.pasted.mentions import Mention, from_requirement
 from crosspin.answers.pasted.text import read_pasted, tidy
 from crosspin.errors import BadInput
@@ -44,7 +44,7 @@ def survey(root: Path, uv: Uv) -> Survey:
     scripts = [] if wheel or tests else sorted(root.glob("*.py"))
     dependencies = {
         each.package: SpecifierSet(f"=={each.version}") if isinstance(each.version, str) else each.version
-        for each in _mentions(root, wheel, text)
+        for each in _mentions(wheel.requires if wheel else (), text, declared.requires)
         if each.version is not None and each.package != "python"
         if not each.marker or each.marker.evaluate(environment.interpreter.markers)
     }
@@ -65,13 +65,10 @@ def survey(root: Path, uv: Uv) -> Survey:
     )
 
 
-def _mentions(root: Path, wheel: OwnWheel | None, pyproject: str) -> list[Mention]:
-    mentions = (
-        [each for line in wheel.requires for each in from_requirement(line)] if wheel else read_document(pyproject)
-    )
-    if not mentions and (root / "requirements.txt").is_file():
-        return list(read_lines(tidy(read_pasted(str(root / "requirements.txt"))), ()))
-    return mentions
+def _mentions(built: Sequence[str], pyproject: str, declared: Sequence[str]) -> list[Mention]:
+    """From the wheel, or else from pyproject.toml, or else from requirements.txt."""
+    mentions = [] if built else read_document(pyproject)
+    return mentions or [each for line in built or declared for each in from_requirement(line)]
 
 
 def _top_level(wheel: OwnWheel | None) -> tuple[str, ...]:
