@@ -2,6 +2,7 @@
 
 import pytest
 from support.user_environment import make_environment
+from uv import find_uv_bin
 
 SAVE = "import lib, pathlib\npathlib.Path('config.json').write_text('{}')\n"
 
@@ -51,4 +52,10 @@ def test_a_test_runner_that_skips_every_test_is_no_pass(own, runner):
     own.folder.write("suite/test_it.py", suite)
     assert own.run()["a"]["status"] == "untestable"
     own.folder.write("suite/test_it.py", suite + "    def test_b(self): pass")
+    assert own.run()["a"]["status"] == "pass"
+
+
+def test_uv_run_uses_the_cell(own):
+    own.folder.write("pyproject.toml", '[project]\nname = "app"\nversion = "1"\ndependencies = ["absent"]')
+    use(own, "import lib", f"{find_uv_bin()} run --project {{root}} python {{root}}/convert.py")
     assert own.run()["a"]["status"] == "pass"

@@ -156,3 +156,49 @@ def test_a_change_to_any_file_that_a_test_read_makes_it_stale(application, cross
     crosspin("accept", status=0)
     application.write(name, (application.root / name).read_text() + "# more")
     assert crosspin("list", "--json").cells["encoder11"]["stale"]
+
+
+@pytest.mark.parametrize(
+    "more", ["", '[tool.poetry]\npackage-mode = false\n[build-system]\nrequires = ["absent"]'], ids=["uv", "poetry"]
+)
+def test_an_application_is_not_built(folder, index, crosspin, more):
+    sample.publish(index)
+    folder.write("pyproject.toml", f'[project]\nname = "app"\nversion = "1"\ndependencies = ["encoder"]\n{more}')
+    folder.write("main.py", "")
+    folder.write("utils.py", "")
+    crosspin("init", status=0)
+    assert "project" not in matrix(folder)
+
+
+@pytest.mark.parametrize("axis", ["encoder", "client"])
+def test_the_extras_of_a_requirement_are_installed(application, index, crosspin, axis):
+    index.add("client", "1.0.0", requires=['socks; extra == "proxy"'])
+    index.add("socks", "1.0.0")
+    application.write("requirements.txt", "encoder>=1.1\nclient[proxy]")
+    application.write("tests/test_app.py", "import socks\ndef test_it(): pass")
+    cells = crosspin("init", "--axis", axis, "--json", status=0).json["cells"]
+    crosspin("run", cells[0], status=0)
+
+
+@pytest.mark.parametrize(
+    ("testpaths", "found"),
+    [
+        ("", ["tests", "lib/tests"]),
+        ("{root}/lib", ["lib"]),
+        ("tests/**.py", ["tests/test_app.py"]),
+        (".", ["."]),
+        ("../absent", ["tests", "lib/tests"]),
+    ],
+)
+def test_init_finds_every_usual_folder_of_tests(application, crosspin, testpaths, found):
+    for folder in ("lib", "build"):
+        application.write(f"{folder}/tests/test_it.py", "")
+    application.write("pytest.ini", f"[pytest]\ntestpaths = {testpaths.format(root=application.root)}")
+    crosspin("init", status=0)
+    assert [probe["test"] for probe in matrix(application)["probes"][1:]] == found
+
+
+def test_an_open_quote_in_addopts_is_named(application, crosspin):
+    crosspin("init", status=0)
+    application.write("pytest.ini", '[pytest]\naddopts = -m "not slow')
+    assert "pytest.ini: addopts" in crosspin("run", status=2).err

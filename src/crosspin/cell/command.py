@@ -53,6 +53,7 @@ def _refuse_shell_syntax(command: list[str], probe: Probe) -> None:
 def _run(command: list[str], folder: Path) -> tuple[int, list[str]]:
     """The exit status, and the last lines of the output."""
     last: collections.deque[str] = collections.deque([""], maxlen=_KEPT_LINES)
+    os.environ.update(UV_PROJECT_ENVIRONMENT=sys.prefix, UV_NO_SYNC="1")  # so that `uv run` uses the cell
     with subprocess.Popen(
         command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8", errors="replace"
     ) as process:

@@ -13,7 +13,7 @@ from crosspin.locking.own_wheel import OwnWheel
 from crosspin.matrix.model import PYTHON
 from crosspin.probes.catalogue import Adjustment
 from crosspin.utils.files import digest
-from crosspin.utils.requirements import by_package, exact_versions, package_of, specifier_of
+from crosspin.utils.requirements import by_package, exact_versions, package_of, specifier_of, with_extras
 
 _exact = functools.cache(exact_versions)
 
@@ -54,12 +54,14 @@ def build_cell(
     required = _required(served, settings, versions)
     needed = by_package(sorted({*needs, *(need for probe in served for need in probe.needs)})) | required
     chosen = {package: pin for package, pin in (by_package(defaults) | required).items() if package not in pinned}
+    further = [chosen.get(package, needed[package]) for package in sorted(needed) if package not in pinned]
+    extras = [with_extras(pin) for package, pin in needed.items() if package in pinned and with_extras(pin) != package]
     request = Request(
         python=base.python,
         platform=base.platform,
         cutoff=base.cutoff,
         pins=base.pins,
-        toolchain=tuple(chosen.get(package, needed[package]) for package in sorted(needed) if package not in pinned),
+        toolchain=(*further, *extras),
         constraints=tuple(pin for package, pin in chosen.items() if package not in needed and specifier_of(pin)),
         declared=settings.wheel.requires if settings.wheel else (),
         from_source=(*base.from_source, *_built_from_source(settings.from_source, versions)),

@@ -31,7 +31,10 @@ class PytestConfig(msgspec.Struct, frozen=True):
     @property
     def addopts(self) -> list[str]:
         given = self.settings.get("addopts", [])
-        return shlex.split(given) if isinstance(given, str) else list(given)
+        try:
+            return shlex.split(given) if isinstance(given, str) else list(given)
+        except (ValueError, TypeError) as error:
+            raise BadInput(f"{self.path}: addopts: {error}") from None
 
 
 def find_pytest_config(test: Path, root: Path) -> PytestConfig | None:

@@ -22,6 +22,7 @@ _MEMORY = re.compile(
 _NETWORK = re.compile(
     r"probes have no network|OfflineModeIsEnabled|LocalEntryNotFoundError|outgoing traffic has been disabled"
     r"|couldn't connect to 'http|Could not resolve host|Temporary failure in name resolution"
+    r"|Failed to fetch: `http|error sending request for url"  # uv
 )
 _DOWNLOAD = re.compile(
     r"^(?:E +|(?:FAILED|ERROR) .* - )?[\w.]*"

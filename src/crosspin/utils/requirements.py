@@ -32,6 +32,13 @@ def specifier_of(requirement: str) -> SpecifierSet:
     return Requirement(requirement).specifier
 
 
+@functools.cache
+def with_extras(requirement: str) -> str:
+    """The package and its extras, without a range."""
+    extras = ",".join(sorted(Requirement(requirement).extras))
+    return f"{package_of(requirement)}[{extras}]" if extras else package_of(requirement)
+
+
 def exact_versions(requirements: Iterable[str]) -> dict[str, str]:
     return {
         package_of(requirement): part.version

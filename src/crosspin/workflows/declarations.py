@@ -1,6 +1,8 @@
 """What a user's project declares: its dependencies, its tests, and what those need."""
 
 import contextlib
+import glob
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -23,6 +25,8 @@ _MAX_BYTES = 1_000_000
 # For groups, extras and requirements files alike. One for development counts only if there is none for tests.
 _FOR_TESTS, _FOR_DEVELOPMENT = re.compile(r"\b(tests?|testing)\b"), re.compile(r"\bdev(elop|elopment)?\b")
 _INCLUDE = re.compile(r"\s*(?:-r\s*|--requirement[\s=]+)(\S+)")
+_USUAL_TESTS = ("tests", "test", "test_*.py", "*_test.py", "*/tests", "src/*/tests")
+_NO_SOURCE = re.compile(r"(build|dist|node_modules|venv|tests?)/")  # left out by pytest, or found already
 _LISTS = ("*requirements*.txt", "requirements/*.txt", "test*/requirements*.txt")
 
 
@@ -37,11 +41,13 @@ class _PoetryGroup(msgspec.Struct):
 
 
 class _Poetry(msgspec.Struct, rename="kebab"):
+    package_mode: bool = True
     group: dict[str, _PoetryGroup] = {}
     dev_dependencies: dict[str, object] = {}
 
 
 class _UvSettings(msgspec.Struct, rename="kebab"):
+    package: bool = True
     dev_dependencies: list[str] = []
 
 
@@ -59,6 +65,7 @@ class _Pyproject(msgspec.Struct, rename="kebab"):
 
 @dataclass(frozen=True)
 class Declarations:
+    name: str  # none if the project says that it is no package
     wheel: OwnWheel | None  # None if the project names no way to build it
     requires: tuple[str, ...]
     test_needs: tuple[str, ...]
@@ -67,7 +74,8 @@ class Declarations:
 def read_declarations(root: Path, uv: Uv) -> Declarations:
     pyproject = _read_pyproject(root / "pyproject.toml")
     project = pyproject.project
-    if pyproject.build_system is not None or (root / "setup.py").is_file():
+    is_package = pyproject.tool.poetry.package_mode and pyproject.tool.uv.package
+    if is_package and (pyproject.build_system is not None or (root / "setup.py").is_file()):
         wheel = build_own_wheel(root, (), uv)
         name, requires, extras = parse_wheel_filename(wheel.path.name)[0], wheel.requires, wheel.optional
     else:
@@ -77,7 +85,7 @@ def read_declarations(root: Path, uv: Uv) -> Declarations:
         requires = _listed(root / "requirements.txt")
     needs = _for_tests([*extras.items(), *_groups(pyproject), *_lists(root)])
     further = (each for each in _with_own_extras(needs, name, extras) if each not in requires)
-    return Declarations(wheel, requires, tuple(dict.fromkeys(further)))
+    return Declarations(name if is_package else "", wheel, requires, tuple(dict.fromkeys(further)))
 
 
 def find_tests(root: Path) -> list[str]:
@@ -85,11 +93,15 @@ def find_tests(root: Path) -> list[str]:
     config = find_pytest_config(root, root)
     given = config.settings.get("testpaths", []) if config else []
     patterns = given.split() if isinstance(given, str) else given
-    for candidates in (patterns, ["tests", "test"], ["test_*.py", "*_test.py"], ["*/tests", "src/*/tests"]):
-        paths = [path for each in candidates for path in ([root] if each in (".", "./") else sorted(root.glob(each)))]
-        if found := [path.relative_to(root).as_posix() for path in paths if path.is_file() or _has_tests(path)]:
-            return found
-    return []
+    return _tests_at(root, patterns) or [path for path in _tests_at(root, _USUAL_TESTS) if not _NO_SOURCE.match(path)]
+
+
+def _tests_at(root: Path, patterns: Iterable[str]) -> list[str]:
+    # As pytest expands them; pathlib refuses some of these patterns.
+    names = (name for each in patterns for name in sorted(glob.iglob(each, root_dir=root, recursive=True)))  # noqa: PTH207
+    paths = dict.fromkeys(Path(os.path.normpath(root / name)) for name in names)
+    inside = (path for path in paths if path.is_relative_to(root))
+    return [path.relative_to(root).as_posix() for path in inside if path.is_file() or _has_tests(path)]
 
 
 def _has_tests(folder: Path) -> bool:

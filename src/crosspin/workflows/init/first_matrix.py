@@ -78,17 +78,18 @@ def _toolchain(found: Survey, varied: Sequence[str], cutoff: str, index: Index) 
     undeclared = dict.fromkeys((each for each in libraries().assumed_needs if each in found.installed), SpecifierSet())
     for package, allowed in (undeclared | found.dependencies).items():
         installed = Version(found.installed[package].version).public if package in found.installed else None
+        name = found.extras.get(package, package)
         if package in varied:
-            continue
-        if (
+            yield from [name] if name != package else []
+        elif (
             installed
             and installed in allowed
             and package not in following
             and installed in index.releases(package, cutoff)
         ):
-            yield f"{package}=={installed}"
+            yield f"{name}=={installed}"
         else:
-            yield f"{package}{allowed}"
+            yield f"{name}{allowed}"
 
 
 def _axis(package: str, short: str, found: Survey, cutoff: str, index: Index) -> _Axis:

@@ -16,12 +16,14 @@ from crosspin.errors import BadInput
 from crosspin.locking.own_wheel import OwnWheel, build_own_wheel
 from crosspin.locking.uv import Uv
 from crosspin.running.command.environment import Interpreter, Package, find_python, read_environment
+from crosspin.utils.requirements import package_of, with_extras
 from crosspin.workflows.declarations import find_tests, read_declarations
 
 
 @dataclass(frozen=True)
 class Survey:
     dependencies: dict[str, SpecifierSet]
+    extras: dict[str, str]  # such as requests[socks], by package; none if a wheel asks for them
     installs: tuple[str, ...]  # the wheel's top-level folders and files; none if the project is no package
     tests: list[str]
     test_needs: tuple[str, ...]
@@ -40,7 +42,7 @@ def survey(root: Path, uv: Uv) -> Survey:
     pyproject = root / "pyproject.toml"
     text = tidy(read_pasted(str(pyproject))) if pyproject.is_file() else ""
     declared, tests = read_declarations(root, uv), find_tests(root)
-    wheel = declared.wheel or (build_own_wheel(root, (), uv) if "[project]" in text else None)
+    wheel = declared.wheel or (build_own_wheel(root, (), uv) if _has_module(root, declared.name) else None)
     scripts = [] if wheel or tests else sorted(root.glob("*.py"))
     dependencies = {
         each.package: SpecifierSet(f"=={each.version}") if isinstance(each.version, str) else each.version
@@ -60,9 +62,16 @@ def survey(root: Path, uv: Uv) -> Survey:
             "and no script that imports a package of the active environment or of .venv"
         )
     script = scripts[0].name if len(scripts) == 1 else ""
+    extras = {} if wheel else {package_of(each): with_extras(each) for each in declared.requires}
     return Survey(
-        dependencies, _top_level(wheel), tests, declared.test_needs, script, environment.interpreter, installed
+        dependencies, extras, _top_level(wheel), tests, declared.test_needs, script, environment.interpreter, installed
     )
+
+
+def _has_module(root: Path, name: str) -> bool:
+    """Without a build system, this tells a library from an application that only lists its dependencies."""
+    module = name.replace("-", "_")
+    return bool(name) and any((root / each).exists() for each in ("src", module, f"{module}.py"))
 
 
 def _mentions(built: Sequence[str], pyproject: str, declared: Sequence[str]) -> list[Mention]:
