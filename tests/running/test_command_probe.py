@@ -59,3 +59,10 @@ def test_uv_run_uses_the_cell(own):
     own.folder.write("pyproject.toml", '[project]\nname = "app"\nversion = "1"\ndependencies = ["absent"]')
     use(own, "import lib", f"{find_uv_bin()} run --project {{root}} python {{root}}/convert.py")
     assert own.run()["a"]["status"] == "pass"
+
+
+def test_the_configuration_of_a_commands_pytest_counts(own):
+    own.folder.write("pytest.ini", "[pytest]")
+    own.folder.write("suite/test_it.py", "def test_it(): pass")
+    use(own, "", "pytest {root}/suite")
+    assert "pytest.ini" in own.run()["a"]["inputs"]

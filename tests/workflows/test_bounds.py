@@ -129,3 +129,10 @@ def test_a_missing_plugin_stops_the_search_at_once(library, crosspin):
     library.write("pytest.ini", "[pytest]\naddopts = --cov=mine")
     report = crosspin("bounds", "--json", status=1).json
     assert (report["runs"], "--cov=mine" in report["notes"][0]) == (1, True)
+
+
+def test_an_indirect_dependency_that_breaks_a_new_install_fails_the_check(folder, index, crosspin):
+    publish_series(index, "inner", {"1.0.0": "def old(): ...", "2.0.0": ""})
+    index.add("outer", "1.0.0", requires=["inner"], source="from inner import old")
+    folder.write("requirements.txt", "outer>=1")
+    assert crosspin("bounds", "--json", "--", "python", "-c", "import outer", status=1).json["undeclared"] == ["inner"]

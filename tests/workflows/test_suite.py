@@ -202,3 +202,10 @@ def test_an_open_quote_in_addopts_is_named(application, crosspin):
     crosspin("init", status=0)
     application.write("pytest.ini", '[pytest]\naddopts = -m "not slow')
     assert "pytest.ini: addopts" in crosspin("run", status=2).err
+
+
+def test_check_does_not_run_a_release_in_place_of_a_git_install(application, crosspin):
+    crosspin("init", status=0)
+    crosspin("run", "encoder11", status=0)
+    application.write("freeze.txt", "encoder==1.1.0\nchecker @ git+https://example.invalid/checker")
+    assert crosspin("check", "freeze.txt", "--run", "--probe", "tests", "--json", status=3).json["basis"] == "none"

@@ -159,3 +159,20 @@ def test_runs_that_need_the_same_port_go_one_at_a_time(script, crosspin):
         address = free.getsockname()
     code = f"import socket, time; server = socket.create_server({address}); time.sleep(1)"
     on_three(crosspin, "--", "python", "-c", code, status=0)
+
+
+def test_a_command_that_makes_or_picks_its_own_environment_is_refused(script, crosspin):
+    uv = find_uv_bin()
+    script.write("run.sh", f"python -c pass; {uv} venv .tox/py; {uv} pip install -p .tox/py alpha==1.0.0")
+    assert ".tox/py" in on_three(crosspin, "--", "sh", "run.sh", status=2).err
+    script.write("run.sh", f"export PYTHONPATH=.; {script.root}/.venv/bin/python -c 'from alpha import old'")
+    assert "never started" in on_three(crosspin, "--", "sh", "run.sh", status=2).err
+    on_three(crosspin, "--", "sh", "-c", "PYTHONPATH=. python -c pass", status=0)
+
+
+def test_what_a_run_writes_beside_the_folder_is_gone_for_the_next(script, crosspin):
+    on_three(crosspin, "--", "python", "-c", "import os; os.mkdir('../built-by-a-run')", status=0)
+
+
+def test_a_script_on_standard_input_is_refused(script, crosspin):
+    assert "no standard input" in on_three(crosspin, "--", "python", "-", status=2).err

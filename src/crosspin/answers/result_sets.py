@@ -45,13 +45,17 @@ def _current(project: Project, stored: list[CellResult]) -> ResultSet:
     stale = {each.name: each for each in marked if each.stale}
     for result in (each for results in current.values() for each in results):
         stale.pop(result.name, None)
-    needs = {name: _declared_needs(matrices.by_name[name].file) for name in current}
+    needs = {
+        name: _declared_needs(matrices.by_name[name].file, matrices.cell_of(results[0]).request.declared)
+        for name, results in current.items()
+    }
     return ResultSet("this project's results", current, needs, list(stale.values()))
 
 
-def _declared_needs(file: MatrixFile) -> list[str]:
+def _declared_needs(file: MatrixFile, by_project: Iterable[str]) -> list[str]:
     adjusted = [pin for each in file.adjust for pin in each.pins]
-    return [package_of(pin) for pin in (*file.toolchain, *adjusted, *(n for each in file.probes for n in each.needs))]
+    by_probes = [need for each in file.probes for need in each.needs]
+    return [package_of(pin) for pin in (*file.toolchain, *adjusted, *by_probes, *by_project)]
 
 
 def read_matrices(reports: Path, platform: str) -> dict[str, list[CellResult]]:

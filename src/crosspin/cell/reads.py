@@ -57,8 +57,8 @@ def _note_access(log: str, event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def _is_pytest_configuring() -> bool:
-    """Only pytest's part of such a file counts then, and the host has hashed that."""
-    return any(
+    """Only pytest's part of such a file counts then, and the host has hashed that if it started this pytest."""
+    return "crosspin.cell.plugin" in sys.argv and any(
         frame.f_globals.get("__name__") == "_pytest.config.findpaths" for frame, _ in walk_stack(sys._getframe())
     )
 

@@ -1,7 +1,7 @@
 """Notices a run that used the Python of another environment, such as the project's `.venv`."""
 
 import contextlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import distributions
 from pathlib import Path
 
@@ -19,16 +19,34 @@ def other_pythons(reads: Path, own: Sequence[Path], since: float) -> list[Event]
     return []
 
 
-def bypassed_for(log: Path, copy: Path, original: Path, scratch: Path, varied: Collection[str]) -> Path | None:
-    """For a user's command: the Python that it used in place of the copy. A tool from elsewhere may run beside it."""
+def bypassed_for(log: Path, copy: Path, original: Path, work: Path, changes: Mapping[str, str]) -> Path | None:
+    """For a user's command: the environment that it used in place of the copy, or made in `work`, as tox does.
+
+    A tool from elsewhere may run beside the copy, and a new environment may have the copy's versions.
+    """
     prefixes = _prefixes(log)
     if prefixes and copy.resolve() not in prefixes:
         return prefixes[0]
-    for prefix in _other_environments(prefixes, [copy, scratch]):
+    settings = (
+        each
+        for folder in ("folder/*/*", "folder/*/*/*", "tmp/*", "tmp/*/*")
+        for each in work.glob(f"{folder}/pyvenv.cfg")
+    )
+    made = [each.parent for each in settings if each.resolve().is_relative_to(work.resolve())]
+    for prefix in _other_environments([*prefixes, *(each.resolve() for each in made)], [copy]):
         sites = [str(each) for each in prefix.glob("lib/python*/site-packages")]
-        if prefix == original.resolve() or any(any(distributions(name=name, path=sites)) for name in varied):
+        found = (
+            (each.version, version)
+            for name, version in changes.items()
+            for each in distributions(name=name, path=sites)
+        )
+        if prefix == original.resolve() or any(held != asked for held, asked in found):
             return prefix
     return None
+
+
+def has_started(log: Path, copy: Path) -> bool:
+    return copy.resolve() in _prefixes(log)
 
 
 def _prefixes(log: Path) -> list[Path]:

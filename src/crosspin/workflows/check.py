@@ -56,7 +56,9 @@ def check(root: Path, text: str, *, probes: Sequence[str], keep: Sequence[str], 
         relevant = [*needs_of_all(probes or libraries().default_probes), *libraries().companions]
     pins = pins_to_try(environment, relevant)
     stale = [each.name for results in known for each in results.stale if all(map(environment.names, each.axes))]
-    if run:
+    if run and (unversioned := [each for each in relevant if each in environment.unversioned]):
+        judgement = no_basis(f"{', '.join(unversioned)} comes from a URL or a folder, which no cell can install.")
+    elif run:
         judgement = _measure(root, pins, probes)
     elif evidence:
         judgement = judge_environment(evidence, environment, environment.platform or current_platform())

@@ -174,3 +174,7 @@ def test_any_sequence_of_floats_is_read(path, values, protocol):
 @pytest.mark.parametrize("values", [np.ma.array([np.nan]), array("f", [np.nan])], ids=["masked", "array"])
 def test_other_small_arrays_are_unread(path, values):
     assert scan_file(write(path, {"data.pkl": pickle.dumps({"std": values}, 4)})).unread
+
+
+def test_the_scale_of_a_quantized_module():
+    assert found(FROM_TORCH / "quantized.pt") == [("0.scale", "scale", 1, 0, 0)]

@@ -81,3 +81,7 @@ torch.save({"w": holding(INF)}, HERE / "legacy.pt", _use_new_zipfile_serializati
 arguments = argparse.Namespace(learning_rate=1e-4, max_grad_norm=INF, device=torch.device("cpu"), tags={"a"})
 torch.save(arguments, HERE / "training_args.bin")
 torch.save(arguments, HERE / "legacy_training_args.bin", _use_new_zipfile_serialization=False)
+
+quantized = torch.ao.nn.quantized.Linear(2, 2)
+quantized.scale = INF
+torch.save(torch.nn.Sequential(quantized), HERE / "quantized.pt")

@@ -3,6 +3,7 @@
 Copying files, and not installing again, keeps what no index has: editable installs, `+cpu` builds and local patches.
 """
 
+import json
 import os
 import shutil
 from collections.abc import Mapping
@@ -13,6 +14,7 @@ from crosspin.probes.catalogue import CELL_SIDE
 from crosspin.running.command.environment import UserEnvironment
 from crosspin.running.installed_files import changed_since, file_system_time, is_large_library, make_private
 
+PYTHONS_LOG = "pythons"  # beside the copy; each Python that a command starts adds its prefix
 _MAX_SCRIPT_BYTES = 1_000_000
 
 
@@ -53,6 +55,10 @@ class EnvironmentCopy:
         self._copy_data()
         shutil.copyfile(CELL_SIDE / "bytecode.py", self.site / "_crosspin_bytecode.py")
         (self.site / "_crosspin_bytecode.pth").write_text("import _crosspin_bytecode as b; b.share()\n")
+        # Unlike the hook on PYTHONPATH, this one survives a command that sets its own variables.
+        log, line = str(self.folder.parent / PYTHONS_LOG), json.dumps(str(self.folder.resolve()))
+        hook = f"import io; log = io.open({log!a}, 'a'); print({line!a}, file=log); log.close()\n"
+        (self.site / "_crosspin_started.pth").write_text(hook)
 
     def _copy_data(self) -> None:
         prefix = Path(self._original.interpreter.prefix)

@@ -19,9 +19,9 @@ from crosspin.errors import BadInput
 from crosspin.locking.uv import Uv
 from crosspin.probes.catalogue import CELL_SIDE
 from crosspin.running.command.environment import UserEnvironment
-from crosspin.running.command.environment_copy import EnvironmentCopy
+from crosspin.running.command.environment_copy import PYTHONS_LOG, EnvironmentCopy
 from crosspin.running.command.folder_copy import FolderCopy, Snapshot
-from crosspin.running.other_pythons import bypassed_for
+from crosspin.running.other_pythons import bypassed_for, has_started
 from crosspin.running.outcome import MAX_FINDINGS
 from crosspin.running.scans import scan_all
 from crosspin.running.search_path import search_path
@@ -48,6 +48,8 @@ class Command:
     def __post_init__(self) -> None:
         if not self.words:
             raise BadInput("give the command after --, as in: -- python convert.py")
+        if Path(self.words[0]).name.startswith("python") and "-" in self.words[1:2]:
+            raise BadInput("the command gets no standard input, so save the script as a file")
         if self.outputs and not is_inner_pattern(self.outputs):
             raise BadInput("--outputs must be a pattern for files inside the current folder, such as 'out/*.onnx'")
 
@@ -78,16 +80,18 @@ class CommandWorker:
         self._folder.restore()
         shutil.rmtree(self._work / "tmp", ignore_errors=True)
         (self._work / "tmp").mkdir(exist_ok=True)
-        (self._work / "pythons").unlink(missing_ok=True)
+        (self._work / PYTHONS_LOG).unlink(missing_ok=True)
         returncode = self._execute(self._work / "output")
         self._refuse_other_versions(changes)
         run = self._judge(returncode, self._tail(self._work / "output"))
+        if run.passed:
+            self._refuse_idle_copy()
         return replace(run, trouble="The disk is full.") if not run.passed and is_disk_full(self._work) else run
 
     def _refuse_other_versions(self, changes: Mapping[str, str]) -> None:
         """The outcome would say nothing about the versions that were asked for."""
         copy, original = self._environment, Path(self._original.interpreter.prefix)
-        if other := bypassed_for(self._work / "pythons", copy.folder, original, self._work / "tmp", changes):
+        if other := bypassed_for(self._work / PYTHONS_LOG, copy.folder, original, self._work, changes):
             shown = str(other).replace(str(self._folder.root.resolve()), str(self._root))
             raise BadInput(
                 f"the command runs the Python of {shown}, where crosspin cannot change versions; "
@@ -97,6 +101,17 @@ class CommandWorker:
             found = [Version(each.version) for each in distributions(name=name, path=[str(copy.site)])]
             if found != [Version(version)]:
                 raise BadInput(f"the command replaced {name} {version} by itself; leave out its step that installs")
+
+    def _refuse_idle_copy(self) -> None:
+        """A package's own program, such as ruff, may need no Python."""
+        copy = self._environment.folder
+        if (
+            not has_started(self._work / PYTHONS_LOG, copy)
+            and not (copy / "bin" / Path(self._command.words[0]).name).exists()
+        ):
+            raise BadInput(
+                "the command never started this environment's Python; make it call plain `python` or `pytest`"
+            )
 
     def _judge(self, returncode: int | None, output: str) -> CommandRun:
         run = CommandRun(returncode=1 if returncode is None else returncode, output=output)
@@ -160,7 +175,7 @@ class CommandWorker:
         import_path = variables["PYTHONPATH"].split(os.pathsep) if variables.get("PYTHONPATH") else []
         return variables | {
             "PYTHONPATH": os.pathsep.join([str(CELL_SIDE / "announce"), *map(self._in_copy, import_path)]),
-            "CROSSPIN_PYTHONS": str(self._work / "pythons"),
+            "CROSSPIN_PYTHONS": str(self._work / PYTHONS_LOG),
             "PATH": search_path(self._environment.python.parent, self._work / "stubs"),
             "PWD": str(self._folder.root),
             "TMPDIR": str(self._work / "tmp"),

@@ -1,7 +1,7 @@
 """Finds out whether a project's declared ranges are true, by running its own suite at their ends."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -79,7 +79,9 @@ def bounds(root: Path, request: BoundsRequest, progress: Progress) -> BoundsRepo
         ),
         *(note for each, low, _ in found for note in _without_wheels(each, low, planner, copies.index)),
     ]
-    return report_of(copies.root, found, moved, trials.runs, notes)
+    undeclared = [] if held.keys() & declared.keys() else list(moved)  # or they moved along with a declared one
+    notes += [f"A new install fails: the project must declare a range for {name}." for name in undeclared]
+    return replace(report_of(copies.root, found, moved, trials.runs, notes), undeclared=undeclared)
 
 
 def _without_wheels(declared: Requirement, low: Edge, planner: Planner, index: Index) -> Iterator[str]:

@@ -33,10 +33,11 @@ class BoundsReport:
     bounds: list[Bound]
     diff: str = ""
     notes: list[str] = field(default_factory=list)
+    undeclared: list[str] = field(default_factory=list)  # indirect dependencies whose newest release breaks the suite
 
     @property
     def exit_status(self) -> ExitStatus:
-        return ExitStatus.OK if all(each.holds for each in self.bounds) else ExitStatus.FAILED
+        return ExitStatus.OK if all(each.holds for each in self.bounds) and not self.undeclared else ExitStatus.FAILED
 
 
 def report_of(

@@ -2,11 +2,14 @@
 
 import contextlib
 import os
+import select
+import stat
 import sys
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from crosspin.cells.sources import files_under
 from crosspin.locking.index import Index
 from crosspin.running.command.environment import UserEnvironment, find_python, read_environment
 from crosspin.running.command.folder_copy import Snapshot
@@ -64,6 +67,8 @@ class Copies:
 
     def trials(self, command: Command, environment: UserEnvironment) -> Trials:
         folder = self.snapshot(command.outputs)
+        if _is_input_waiting():
+            self.progress(Update("The command gets no standard input. To give it a file: -- sh -c 'COMMAND < FILE'"))
         workers = [
             CommandWorker(command, environment, folder, self.work / f"worker{number}", self.index.uv)
             for number in range(min(cores(), MAX_WORKERS))
@@ -72,7 +77,12 @@ class Copies:
 
     def journal(self, what_runs: object, environment: UserEnvironment) -> Path:
         variables = {name: value for name, value in os.environ.items() if name not in _SHELLS_OWN}
-        key = digest([str(self.root), what_runs, environment.interpreter.version, environment.versions, variables])
+        sources = (
+            file for each in environment.packages.values() if each.location for file in files_under(each.location)
+        )
+        edited = {str(file): file.stat().st_mtime_ns for file in sources if file.suffix == ".py" and file.exists()}
+        versions = [environment.interpreter.version, environment.versions]
+        key = digest([str(self.root), what_runs, versions, variables, edited])
         return cache_folder("fixes") / f"{key}.jsonl"
 
 
@@ -82,3 +92,8 @@ def open_copies(root: Path, progress: Progress) -> Iterator[Copies]:
     remove_abandoned_work()
     with work_folder() as work:
         yield Copies(root.resolve(), Index(root.resolve()), work, progress)
+
+
+def _is_input_waiting() -> bool:
+    mode = os.fstat(0).st_mode
+    return stat.S_ISREG(mode) or (stat.S_ISFIFO(mode) and bool(select.select([0], [], [], 0)[0]))

@@ -27,7 +27,10 @@ class ProbeWorker:
 
     def run(self, changes: Mapping[str, str], *, fresh: bool = False) -> CommandRun:
         """All of the user's packages that the cell turns out to need keep their versions."""
-        usable = {name: each.version for name, each in self._environment.packages.items() if not each.fixed_because}
+        # The index's release stands in for one from conda or a file. The project itself is built anew.
+        usable = {
+            name: each.version for name, each in self._environment.packages.items() if each.location != self._root
+        }
         versions = {name: Version(version).public for name, version in (usable | dict(changes)).items()}
         named = [name for name in dict.fromkeys([*self.uses, *libraries().companions, *changes]) if name in versions]
         pins = [*(f"{name}=={versions[name]}" for name in named), f"{PYTHON}=={self._environment.interpreter.minor}"]

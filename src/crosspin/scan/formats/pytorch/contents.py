@@ -88,10 +88,18 @@ def _inline_numbers(name: str, value: Any) -> Iterator[Tensor | Unread]:
             yield from _array(name, value)
         case Object(function="numpy.ma.core._mareconstruct" | "array._array_reconstructor"):
             yield Unread(f"{name}: a masked array or an `array.array`")
+        case Object() if scales := _module_scales(value):
+            yield Tensor(_joined(name, "scale"), "scale", floats.FLOAT64, (), Numbers(scales))
         case list() | tuple() | Object() if numbers := _floats(value.items if isinstance(value, Object) else value):
             yield Tensor(name, "attribute", floats.FLOAT64, (len(numbers),), Numbers(numbers))
         case bytes() | bytearray() if len(value) > MAX_PLAIN_BYTES:
             yield Unread(f"{name}: {len(value):,} bytes of an unknown form")
+
+
+def _module_scales(attributes: Object) -> list[float]:
+    """A quantized module keeps its output's scale as a plain number, beside its zero point."""
+    named = {key: value for key, value in attributes.pairs if isinstance(key, str)}
+    return _floats([named.get("scale")]) if "zero_point" in named else []
 
 
 def _floats(values: Sequence[Any]) -> list[float]:
