@@ -44,7 +44,15 @@ def test_the_python_of_the_projects_venv_shows_nothing_about_the_cell(own):
 
 
 @pytest.mark.parametrize(
-    "runner", ["pytest", "pytest -q", "pytest -qq", "sh -ec 'pytest $0; echo done'", "python -m unittest discover -s"]
+    "runner",
+    [
+        "pytest",
+        "pytest -q",
+        "pytest -qq",
+        "pytest --co",
+        "sh -ec 'pytest $0; echo done'",
+        "python -m unittest discover -s",
+    ],
 )
 def test_a_test_runner_that_skips_every_test_is_no_pass(own, runner):
     suite = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): self.skipTest('no')\n"

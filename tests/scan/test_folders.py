@@ -285,3 +285,8 @@ def test_a_pipeline_that_lacks_the_weights_of_a_part(models):
     assert unread(models) == {"model_index.json": "the weights of unet are missing"}
     write_safetensors(models / "unet/model.safetensors", w=holding(1))
     assert status(models) == 0
+
+
+def test_a_pipeline_that_lacks_the_folder_of_a_part(models):
+    put(models / "model_index.json", b'{"unet": ["diffusers", "UNet2DModel"], "safety_checker": [null, null]}')
+    assert unread(models) == {"model_index.json": "the weights of unet are missing"}

@@ -50,6 +50,11 @@ def test_a_kept_package_stays(broken, crosspin):
     assert fix(crosspin, "--keep", "pipe", "--keep", "hub", status=1)["status"] == "not-found"
 
 
+def test_a_freeze_that_includes_another_file_is_refused(broken, crosspin):
+    broken.write("freeze.txt", "-r base.txt\nother==1")
+    assert "not followed" in crosspin("fix", "--freeze", "freeze.txt", "--", "python", status=2).err
+
+
 def test_a_freeze_stands_for_the_environment(broken, crosspin):
     (broken.root / "freeze.txt").write_bytes(b"\xef\xbb\xbfPipe==1.0.0\r\n\r\nhub==0.9.0\r\n")
     report = fix(crosspin, "--freeze", "freeze.txt", "--keep", "pipe", status=0)

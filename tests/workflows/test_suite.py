@@ -209,3 +209,12 @@ def test_check_does_not_run_a_release_in_place_of_a_git_install(application, cro
     crosspin("run", "encoder11", status=0)
     application.write("freeze.txt", "encoder==1.1.0\nchecker @ git+https://example.invalid/checker")
     assert crosspin("check", "freeze.txt", "--run", "--probe", "tests", "--json", status=3).json["basis"] == "none"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("src/test_app.py", ""), ("pytest.ini", "[pytest]\naddopts = --doctest-modules")]
+)
+def test_tests_in_other_places_make_the_whole_folder_the_suite(application, crosspin, name, text):
+    application.write(name, text)
+    crosspin("init", status=0)
+    assert [probe["test"] for probe in matrix(application)["probes"][1:]] == ["."]

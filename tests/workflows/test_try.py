@@ -176,3 +176,20 @@ def test_what_a_run_writes_beside_the_folder_is_gone_for_the_next(script, crossp
 
 def test_a_script_on_standard_input_is_refused(script, crosspin):
     assert "no standard input" in on_three(crosspin, "--", "python", "-", status=2).err
+
+
+def test_a_copy_of_the_package_on_pythonpath_is_refused(script, crosspin, monkeypatch):
+    script.write("mods/alpha-1.0.0.dist-info/METADATA", "Name: alpha\nVersion: 1.0.0")
+    monkeypatch.setenv("PYTHONPATH", "mods")
+    assert "PYTHONPATH has its own alpha" in on_three(crosspin, "--", "python", "-c", "", status=2).err
+
+
+def test_a_leftover_of_another_version_is_named(script, crosspin):
+    (site,) = script.root.glob(".venv/lib/*/site-packages")
+    script.write(f"{site}/alpha-1.0.0.dist-info/METADATA", "Name: alpha\nVersion: 1.0.0")
+    assert "remove the leftover" in on_three(crosspin, "--", "python", "-c", "", status=2).err
+
+
+def test_a_variable_that_is_not_utf8(script, crosspin, monkeypatch):
+    monkeypatch.setenv("PLACE", "caf\udce9")
+    on_three(crosspin, "--", "python", "-c", "", status=0)

@@ -1,13 +1,15 @@
 """Notices a run that used the Python of another environment, such as the project's `.venv`."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import distributions
 from pathlib import Path
 
 import msgspec
 
 from crosspin.running.events import Event
+
+_NEW_ENVIRONMENTS = ("folder/*/*", "folder/*/*/*", "tmp/*", "tmp/*/*")  # such as .venv and .tox/py311
 
 
 def other_pythons(reads: Path, own: Sequence[Path], since: float) -> list[Event]:
@@ -27,22 +29,18 @@ def bypassed_for(log: Path, copy: Path, original: Path, work: Path, changes: Map
     prefixes = _prefixes(log)
     if prefixes and copy.resolve() not in prefixes:
         return prefixes[0]
-    settings = (
-        each
-        for folder in ("folder/*/*", "folder/*/*/*", "tmp/*", "tmp/*/*")
-        for each in work.glob(f"{folder}/pyvenv.cfg")
-    )
-    made = [each.parent for each in settings if each.resolve().is_relative_to(work.resolve())]
-    for prefix in _other_environments([*prefixes, *(each.resolve() for each in made)], [copy]):
-        sites = [str(each) for each in prefix.glob("lib/python*/site-packages")]
-        found = (
-            (each.version, version)
-            for name, version in changes.items()
-            for each in distributions(name=name, path=sites)
-        )
-        if prefix == original.resolve() or any(held != asked for held, asked in found):
+    settings = [each.resolve() for place in _NEW_ENVIRONMENTS for each in work.glob(f"{place}/pyvenv.cfg")]
+    made = [each.parent for each in settings if each.is_relative_to(work.resolve())]
+    for prefix in (each for each in (*prefixes, *made) if each != copy.resolve()):
+        if prefix == original.resolve() or holds_others(prefix.glob("lib/python*/*-packages"), changes):
             return prefix
     return None
+
+
+def holds_others(folders: Iterable[Path], changes: Mapping[str, str]) -> bool:
+    """Whether one of these packages is installed there at another version."""
+    path = [str(each) for each in folders]
+    return any(each.version != asked for name, asked in changes.items() for each in distributions(name=name, path=path))
 
 
 def has_started(log: Path, copy: Path) -> bool:

@@ -6,6 +6,7 @@ ALL_SKIPPED = "Every test was skipped."
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _PYTEST_COUNTS = re.compile(r"^(?:=+ )?(\d+ \w+(?:, \d+ [\w ]+)*) in [\d.]+s", re.MULTILINE)
 _PYTEST_MARKS = re.compile(r"^([.sxX]+) +\[ *\d+%\]$", re.MULTILINE)  # all that `-qq` prints
+_PYTEST_COLLECTED = re.compile(r"\btests? collected.* in [\d.]+s")  # with `--collect-only`
 _UNITTEST = re.compile(r"^Ran (\d+) tests? in [\d.]+s\s+OK(?: \(skipped=(\d+))?", re.MULTILINE)
 
 
@@ -16,6 +17,7 @@ def skipped_every_test(output: str) -> bool:
     ran = [
         *(bool(re.search("passed|failed", each)) for each in counts),
         *(set(marks) != {"s"} for marks in _PYTEST_MARKS.findall(text)),
+        *(False for _ in _PYTEST_COLLECTED.findall(text)),
         *(int(total) > int(skipped or 0) for total, skipped in _UNITTEST.findall(text)),
     ]
     return bool(ran) and not any(ran)

@@ -16,6 +16,7 @@ HEAD_BYTES = 512
 LARGE_BYTES = 1 << 20  # from this size on, binary data that nothing explains may be weights
 SHARED_SUFFIXES = {".bin", ".ckpt"}  # PyTorch is only one of many that write these
 PROTOBUF_FORMATS = {"coreml", "onnx"}  # these can start alike, so between them the suffix decides
+_PIPELINE_MODEL = re.compile(r'"(\w{1,99})"\s*:\s*\[\s*"\w+"\s*,\s*"(?:\w*Model\w*|Autoencoder\w*)"')
 NOT_TEXT = re.compile(r"[\x00-\x06\x0e-\x1a\x1c-\x1f\ufffd]")
 
 
@@ -59,6 +60,8 @@ def _missing_components(pipeline: Path) -> Format | None:
     """In a diffusers pipeline, only the parts that have weights have a `config.json`."""
     parts = sorted(config.parent for config in pipeline.glob("*/config.json"))
     bare = [part.name for part in parts if all(map(_is_companion, part.iterdir()))]
+    named = _PIPELINE_MODEL.findall((pipeline / "model_index.json").read_text(encoding="utf-8", errors="replace"))
+    bare += [name for name in named if not (pipeline / name).exists()]
     return Format("pipeline", f"the weights of {', '.join(bare)} are missing") if bare else None
 
 

@@ -33,7 +33,7 @@ UNFINISHED_SUFFIXES = {".aria2", ".crdownload", ".download", ".incomplete", ".pa
 UNREAD_FOLDERS = {".mlmodelc": COMPILED_COREML, ".download": UNFINISHED, ".zarr": _no_reader("zarr", "Zarr arrays")}
 
 _UNREAD_SUFFIXES = {
-    ARCHIVE: ".7z .bz2 .gz .lz4 .mar .nemo .rar .tar .tgz .xz .zip .zst",
+    ARCHIVE: ".7z .bz2 .gz .lz4 .lzma .mar .nemo .rar .tar .tgz .xz .zip .zst",
     COMPILED_COREML: ".mlmodelc .mil",
     EXECUTORCH: ".ptd .pte",
     EXTERNAL_DATA: ".bias .onnx_data .weight .weights",
@@ -49,7 +49,7 @@ _UNREAD_SUFFIXES = {
     ONNX_TEXT: ".onnxjson .onnxtext .onnxtxt",
     _no_reader("text", "models written as Protobuf text"): ".pbtxt .prototxt .textproto .txtpb",
     OTHER: """.armnn .caffemodel .cbm .distcp .dlc .hef .litertlm .llamafile .mlir .mlirbc .mnn .mpk .neff .nnef .ocdbt
-        .f16 .f32 .mat .om .params .pmml .pt2 .ptl .rknn .skops .t7 .task .tensors .ubj .uff .vmfb .xmodel""",
+        .f16 .f32 .mat .om .params .ply .pmml .pt2 .ptl .rknn .skops .t7 .task .tensors .ubj .uff .vmfb .xmodel""",
 }
 UNREAD_BY_SUFFIX = {suffix: found for found, suffixes in _UNREAD_SUFFIXES.items() for suffix in suffixes.split()}
 UNREAD_BY_NAME = {

@@ -14,6 +14,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from crosspin.cells.pytest_config import find_pytest_config
+from crosspin.cells.sources import files_under
 from crosspin.errors import BadInput
 from crosspin.locking.own_wheel import OwnWheel, build_own_wheel
 from crosspin.locking.uv import Uv
@@ -26,7 +27,8 @@ _MAX_BYTES = 1_000_000
 _FOR_TESTS, _FOR_DEVELOPMENT = re.compile(r"\b(tests?|testing)\b"), re.compile(r"\bdev(elop|elopment)?\b")
 _INCLUDE = re.compile(r"\s*(?:-r\s*|--requirement[\s=]+)(\S+)")
 _USUAL_TESTS = ("tests", "test", "test_*.py", "*_test.py", "*/tests", "src/*/tests")
-_NO_SOURCE = re.compile(r"(build|dist|node_modules|venv|tests?)/")  # left out by pytest, or found already
+_NO_SOURCE = {"build", "dist", "node_modules", "venv"}  # which pytest leaves out
+_TEST_FILE = re.compile(r"(test_.*|.*_test)\.py")
 _LISTS = ("*requirements*.txt", "requirements/*.txt", "test*/requirements*.txt")
 
 
@@ -89,23 +91,27 @@ def read_declarations(root: Path, uv: Uv) -> Declarations:
 
 
 def find_tests(root: Path) -> list[str]:
-    """Where pytest would look, or else where projects keep their tests."""
+    """Where pytest would look; or the usual places, if all tests are there."""
     config = find_pytest_config(root, root)
     given = config.settings.get("testpaths", []) if config else []
-    patterns = given.split() if isinstance(given, str) else given
-    return _tests_at(root, patterns) or [path for path in _tests_at(root, _USUAL_TESTS) if not _NO_SOURCE.match(path)]
+    named = _expand(root, given.split() if isinstance(given, str) else given)
+    if config and "--doctest-modules" in config.addopts:
+        return [path.as_posix() for path in named] or ["."]
+    files = [path.relative_to(root) for path in files_under(root) if _TEST_FILE.fullmatch(path.name)]
+    found = [path for path in named if (root / path).is_file() or any(each.is_relative_to(path) for each in files)]
+    if found:
+        return [path.as_posix() for path in found]
+    usual = _expand(root, _USUAL_TESTS)
+    files = [each for each in files if _NO_SOURCE.isdisjoint(each.parts)]
+    holders = {next((path for path in usual if each.is_relative_to(path)), None) for each in files}
+    return ["."] if None in holders else [path.as_posix() for path in usual if path in holders]
 
 
-def _tests_at(root: Path, patterns: Iterable[str]) -> list[str]:
-    # As pytest expands them; pathlib refuses some of these patterns.
+def _expand(root: Path, patterns: Iterable[str]) -> list[Path]:
+    # As pytest does it; pathlib refuses some of these patterns.
     names = (name for each in patterns for name in sorted(glob.iglob(each, root_dir=root, recursive=True)))  # noqa: PTH207
     paths = dict.fromkeys(Path(os.path.normpath(root / name)) for name in names)
-    inside = (path for path in paths if path.is_relative_to(root))
-    return [path.relative_to(root).as_posix() for path in inside if path.is_file() or _has_tests(path)]
-
-
-def _has_tests(folder: Path) -> bool:
-    return any(folder.rglob("test*.py")) or any(folder.rglob("*_test.py"))
+    return [path.relative_to(root) for path in paths if path.is_relative_to(root)]
 
 
 def _read_pyproject(path: Path) -> _Pyproject:

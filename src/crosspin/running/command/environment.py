@@ -113,7 +113,9 @@ def read_environment(python: str) -> UserEnvironment:
     for site in map(Path, interpreter.sites):
         for metadata in (*sorted(site.glob("*.dist-info")), *sorted(site.glob("*.egg-info"))):
             if package := _package(metadata, interpreter.markers):
-                packages.setdefault(package.name, package)  # the first on the path is the one that gets imported
+                first = packages.setdefault(package.name, package)  # which is the one that gets imported
+                if first.metadata.parent == site and first.version != package.version:
+                    raise BadInput(f"{site} has both {first.metadata.name} and {metadata.name}; remove the leftover")
     return UserEnvironment(interpreter, packages)
 
 
@@ -134,9 +136,12 @@ def _ask(python: str) -> Interpreter:
 
 def _package(metadata: Path, markers: dict[str, str]) -> Package | None:
     found = PathDistribution(metadata)
-    name, version = found.metadata["Name"], found.metadata["Version"]
     try:
-        Version(version or "")
+        name, version = found.metadata["Name"], found.metadata["Version"]
+    except UnicodeDecodeError:
+        raise BadInput(f"{metadata}: is not UTF-8; install the package again") from None
+    try:
+        Version((name and version) or "")
     except InvalidVersion:  # a leftover of an interrupted install, or too old to have a standard version
         return None
     installer = first_line(found.read_text("INSTALLER") or "")

@@ -52,7 +52,7 @@ class Snapshot:
     @property
     def fingerprint(self) -> str:
         """Without logs, which a shell may be writing crosspin's own output to."""
-        return digest(sorted((str(path), stamp) for path, stamp in self.files.items() if path.suffix != ".log"))
+        return digest(sorted((ascii(path), stamp) for path, stamp in self.files.items() if path.suffix != ".log"))
 
 
 class FolderCopy:

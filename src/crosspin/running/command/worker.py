@@ -21,7 +21,7 @@ from crosspin.probes.catalogue import CELL_SIDE
 from crosspin.running.command.environment import UserEnvironment
 from crosspin.running.command.environment_copy import PYTHONS_LOG, EnvironmentCopy
 from crosspin.running.command.folder_copy import FolderCopy, Snapshot
-from crosspin.running.other_pythons import bypassed_for, has_started
+from crosspin.running.other_pythons import bypassed_for, has_started, holds_others
 from crosspin.running.outcome import MAX_FINDINGS
 from crosspin.running.scans import scan_all
 from crosspin.running.search_path import search_path
@@ -97,6 +97,8 @@ class CommandWorker:
                 f"the command runs the Python of {shown}, where crosspin cannot change versions; "
                 "make it call plain `python` or `pytest`"
             )
+        if holds_others((self._root / each for each in _import_path()), changes):
+            raise BadInput(f"PYTHONPATH has its own {' or '.join(changes)}, which would hide the one being tried")
         for name, version in changes.items():
             found = [Version(each.version) for each in distributions(name=name, path=[str(copy.site)])]
             if found != [Version(version)]:
@@ -172,9 +174,8 @@ class CommandWorker:
         """The user's own, so that the command has their model cache, their logins and the network."""
         environment = str(self._environment.folder)
         variables = {name: value for name, value in os.environ.items() if name not in ("PYTHONHOME", "FORCE_COLOR")}
-        import_path = variables["PYTHONPATH"].split(os.pathsep) if variables.get("PYTHONPATH") else []
         return variables | {
-            "PYTHONPATH": os.pathsep.join([str(CELL_SIDE / "announce"), *map(self._in_copy, import_path)]),
+            "PYTHONPATH": os.pathsep.join([str(CELL_SIDE / "announce"), *map(self._in_copy, _import_path())]),
             "CROSSPIN_PYTHONS": str(self._work / PYTHONS_LOG),
             "PATH": search_path(self._environment.python.parent, self._work / "stubs"),
             "PWD": str(self._folder.root),
@@ -212,3 +213,7 @@ class CommandWorker:
             if scan.unread:
                 raise BadInput(f"--outputs: {name} cannot be checked: {scan.unread[0]}")
         return run
+
+
+def _import_path() -> list[str]:
+    return os.environ["PYTHONPATH"].split(os.pathsep) if os.environ.get("PYTHONPATH") else []

@@ -13,6 +13,7 @@ from crosspin.locking.uv import UvFailed
 from crosspin.running.command.environment import UserEnvironment, find_python, read_environment
 from crosspin.running.command.folder_copy import FolderCopy
 from crosspin.utils.progress import Update
+from crosspin.utils.requirements import package_of, with_extras
 from crosspin.workflows.command.copies import Copies
 from crosspin.workflows.declarations import read_declarations
 
@@ -32,7 +33,9 @@ def install_project(
     for name in (each for each in asked if canonicalize_name(each.strip()) not in declared):
         raise BadInput(f"--package {name}: is not one of the project's dependencies: {', '.join(declared)}")
     copies.progress(Update(f"Installing the project and what its tests need, on Python {interpreter.minor}."))
-    wanted = [*([str(found.wheel.path)] if found.wheel else []), *found.requires, *found.test_needs, "pytest"]
+    # A pin for development would hide the newest release of a dependency.
+    needs = [with_extras(each) if package_of(each) in declared else each for each in found.test_needs]
+    wanted = [*([str(found.wheel.path)] if found.wheel else []), *found.requires, *needs, "pytest"]
     try:
         copies.index.uv("pip", "install", "--no-sources", f"--python={executable}", *wanted)
     except UvFailed as error:

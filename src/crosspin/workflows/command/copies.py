@@ -82,7 +82,7 @@ class Copies:
         )
         edited = {str(file): file.stat().st_mtime_ns for file in sources if file.suffix == ".py" and file.exists()}
         versions = [environment.interpreter.version, environment.versions]
-        key = digest([str(self.root), what_runs, versions, variables, edited])
+        key = digest(ascii([self.root, what_runs, versions, sorted(variables.items()), edited]))  # any bytes may occur
         return cache_folder("fixes") / f"{key}.jsonl"
 
 

@@ -17,6 +17,8 @@ from crosspin.utils.progress import Progress, Update
 
 def install_frozen(text: str, folder: Path, uv: Uv, progress: Progress) -> UserEnvironment:
     """The versions are installed as listed, even if they clash. What they need and the list omits is added."""
+    if included := re.search(r"(?m)^\s*(-r|--requirement)\b.*", text):
+        raise BadInput(f"--freeze: `{included[0].strip()}` is not followed; give all the versions in one file")
     listed = pasted.read_environment(text, ())
     listed = pasted.read_environment(text, {*listed.versions, *re.findall(r"(?m)^[\w.-]+", text.lower())})
     python = str(listed.wanted.get(PYTHON, ""))
@@ -25,7 +27,7 @@ def install_frozen(text: str, folder: Path, uv: Uv, progress: Progress) -> UserE
     if not pins:
         raise BadInput("--freeze: found no package with a version; give the output of `pip freeze`")
     if listed.unversioned:
-        progress(Update(f"Left out, as installed from a folder or a URL: {', '.join(sorted(listed.unversioned))}."))
+        progress(Update(f"Not as you have them, since no version is given: {', '.join(sorted(listed.unversioned))}."))
     environment = Virtualenv(folder, uv)
     environment.create(python if PYTHON in listed.versions else sysconfig.get_python_version())
     (folder / "pins.txt").write_text("\n".join(pins), encoding="utf-8")
