@@ -74,3 +74,8 @@ def test_the_configuration_of_a_commands_pytest_counts(own):
     own.folder.write("suite/test_it.py", "def test_it(): pass")
     use(own, "", "pytest {root}/suite")
     assert "pytest.ini" in own.run()["a"]["inputs"]
+
+
+def test_a_model_that_no_probe_reads_is_refused(own):
+    use(own, "")
+    assert "would go untested" in own.crosspin("run", "lib10", "--model", "matrix", status=2).err

@@ -60,7 +60,8 @@ def judge_environment(evidence: Evidence, environment: Environment, platform: st
     cell, votes = _vote(nearest)
     untested = tuple(_differences(evidence, environment, cell, platform))
     silent = [each for each in evidence.needed if each in cell.versions and not environment.names(each)]
-    assumed = tuple(f"{each} {cell.versions[each]}" for each in silent) if cell.ran else ()
+    python = [] if environment.names(PYTHON) else [f"{PYTHON} {cell.python}"]
+    assumed = (*(f"{each} {cell.versions[each]}" for each in silent), *python) if cell.ran else ()
     verdict = Judgement(cell.status, "inferred" if untested else "measured", cell.reason, cell, untested, assumed)
     if cell.status != "conflict" and (broken := _broken_bound(evidence, environment, cell)):
         return replace(verdict, status="conflict", basis="inferred", reason=broken, assumed=())

@@ -1,17 +1,20 @@
 """What the command line can change about a cell. A varied cell is never stored as the matrix's own."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from crosspin.cells.model import Cell
+from crosspin.cells.model import Cell, ProbeSpec
 from crosspin.cells.probes import with_model as probe_with_model
+from crosspin.cells.sources import files_under
 from crosspin.errors import BadInput
 from crosspin.locking.early_cutoff import as_of
 from crosspin.locking.index import Index
 from crosspin.locking.missing_release import refuse_missing_release
 from crosspin.matrix.model import PYTHON
+from crosspin.probes.catalogue import CELL_SIDE
 from crosspin.utils.cutoffs import parse_cutoff
 from crosspin.utils.requirements import package_of, specifier_of
 
@@ -68,9 +71,21 @@ def with_model(cell: Cell, model: str, inputs: Path | None, root: Path) -> Cell:
     inputs = inputs and root / inputs
     if inputs and not inputs.is_file():
         raise BadInput(f"--inputs: there is no file {inputs}")
+    if not any(map(_may_read_model, cell.probes)):
+        raise BadInput(
+            f"--model: none of {cell.name}'s probes reads `probe.model` or {{model}}, so it would go untested"
+        )
     options = {"inputs": str(inputs.resolve())} if inputs else {}
     probes = tuple(replace(probe_with_model(spec, model, root), options=spec.options | options) for spec in cell.probes)
     return _varied(replace(cell, probes=probes))
+
+
+def _may_read_model(spec: ProbeSpec) -> bool:
+    if "command" in spec.options:
+        return any("{model}" in word for word in spec.options["command"])
+    test = CELL_SIDE / spec.test.partition("::")[0]  # a project's own is absolute
+    files = [test] if spec.builtin else files_under(test.parent)
+    return any(re.search(rb"\.model\b", file.read_bytes()) for file in files if file.suffix == ".py")
 
 
 def _varied(cell: Cell) -> Cell:

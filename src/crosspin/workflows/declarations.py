@@ -94,7 +94,7 @@ def find_tests(root: Path) -> list[str]:
     """Where pytest would look; or the usual places, if all tests are there."""
     config = find_pytest_config(root, root)
     given = config.settings.get("testpaths", []) if config else []
-    named = _expand(root, given.split() if isinstance(given, str) else given)
+    named = _expand(root, map(str, given) if isinstance(given, list) else str(given).split())
     if config and "--doctest-modules" in config.addopts:
         return [path.as_posix() for path in named] or ["."]
     files = [path.relative_to(root) for path in files_under(root) if _TEST_FILE.fullmatch(path.name)]

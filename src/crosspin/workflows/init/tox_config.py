@@ -47,8 +47,8 @@ def with_crosspin(root: Path, requirement: str, cells: Sequence[str]) -> tuple[s
             _in_toml(table, wanted)
         elif (root / (name := "tox.toml")).is_file():
             _in_toml(document := tomlkit.parse(read_config(root / name)), wanted)
-        else:  # without `env_list`, a bare `tox` would pass having tested nothing
-            return "tox.ini", _in_ini(f"[tox]\nenv_list = {', '.join(cells)}\n", "tox", wanted)
+        else:  # without `env_list`, or where markers left crosspin out, tox would pass having tested nothing
+            return "tox.ini", _in_ini(f"[tox]\nenv_list = {', '.join(cells)}\n", "tox", [*_TOX, requirement])
         return name, document.as_string()
     except (TOMLKitError, configparser.Error) as error:
         raise BadInput(f"{name}: {error}") from None
