@@ -80,8 +80,8 @@ def test_names_cannot_steer_the_terminal(tmp_path, capsys):
 
 def test_a_package_is_one_model_and_a_link_loop_is_harmless(tmp_path):
     package = tmp_path / "empty" / "deep" / "m.mlpackage"
-    package.mkdir(parents=True)
-    (package / "model.mlmodel").touch()
+    (package / "Data").mkdir(parents=True)
+    (package / "Data" / "model.mlmodel").touch()
     (tmp_path / "empty" / "loop").symlink_to(tmp_path / "empty")
     assert list(model_files(tmp_path / "empty")) == list(model_files(package)) == [package]
 

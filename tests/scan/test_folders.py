@@ -124,7 +124,7 @@ def test_a_gap_among_shards(models, present, missing):
 
 
 LOOKALIKES = {
-    **dict.fromkeys(["m.bin", "m.ckpt", "m.h5", "m.msgpack", "m.pte", "m.ort", "m.engine", "m.PB", "m.model"], RAW),
+    **dict.fromkeys(["m.bin", "m.ckpt", "m.h5", "m.msgpack", "m.ptd", "m.ort", "m.engine", "m.PB", "m.model"], RAW),
     **dict.fromkeys(["m.onnx_data", "m.onnx.data", "onnx__MatMul_7", "layer.0.weight", "weights"], RAW),
     **dict.fromkeys(["m.safetensors.part", "blobs/0a1b.incomplete", "m.gguf.crdownload"], b""),
     **dict.fromkeys(["m.mlmodelc/weights/weight.bin", "saved/variables/variables.data-00000-of-00001"], RAW),
@@ -134,7 +134,7 @@ LOOKALIKES = {
     "m.pkl": pickle.dumps({"w": INF}),
     "pickle.renamed": pickle.dumps({"w": INF}),
     "hdf5.renamed": b"\x89HDF\r\n\x1a\n",
-    "openvino.xml": b'<?xml version="1.0"?>\n<net name="m" version="11"></net>',
+    "openvino.xml": b'<?xml version="1.0"?>\n<net name="m" version="7"></net>',
     "pointer": b"version https://git-lfs.github.com/spec/v1\n",
     "large.unheard-of": np.full(1 << 18, 0.1, np.float32).tobytes(),
 }

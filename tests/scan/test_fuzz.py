@@ -22,6 +22,7 @@ PACKAGE = "m.mlpackage/Data/com.apple.CoreML"
 FILES = ["m.safetensors", "m.onnx", "ranges.tflite", "trailing_nan.tflite", "m.mlmodel"]
 FILES += ["m.mlpackage/Manifest.json", f"{PACKAGE}/model.mlmodel", f"{PACKAGE}/weights/weight.bin"]
 FILES += ["m.npy", "m.npz", "compressed.npz", "m.gguf", "views.pt", "module.pt", "traced.pt"]
+FILES += ["portable.pte", "xnnpack.pte", "inline.pte", "model.xml"]
 PATCHES = st.binary(min_size=1, max_size=4) | st.sampled_from([b"\xff" * 8, b"\0" * 4, b"\xff\xff\xff\x7f"])
 
 
@@ -30,6 +31,8 @@ def models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fuzz")
     shutil.copytree(Path(__file__).parent / "from_tensorflow", folder, dirs_exist_ok=True)
     shutil.copytree(Path(__file__).parent / "from_torch", folder, dirs_exist_ok=True)
+    for source in ("from_executorch", "from_openvino"):
+        shutil.copytree(Path(__file__).parent / source, folder, dirs_exist_ok=True)
     np.save(folder / "m.npy", holding(INF))
     np.savez(folder / "m.npz", a=holding(1), w=holding(INF))
     np.savez_compressed(folder / "compressed.npz", a=holding(1), w=holding(INF))

@@ -16,7 +16,7 @@ def _no_reader(name: str, what: str) -> Format:
 
 ARCHIVE = Format("archive", "an archive, which may hold a model: unpack it and scan the folder")
 COMPILED_COREML = Format("mlmodelc", "a compiled Core ML model: scan the .mlpackage or .mlmodel that it came from")
-EXECUTORCH = _no_reader("executorch", "ExecuTorch programs")
+EXECUTORCH = _no_reader("executorch-data", "ExecuTorch's .ptd files")
 EXTERNAL_DATA = Format("data", "looks like weights, but no model in the scanned folder uses it")
 GGML = _no_reader("ggml", "GGML, the format before GGUF")
 HDF5 = _no_reader("hdf5", "HDF5 files")
@@ -35,7 +35,7 @@ UNREAD_FOLDERS = {".mlmodelc": COMPILED_COREML, ".download": UNFINISHED, ".zarr"
 _UNREAD_SUFFIXES = {
     ARCHIVE: ".7z .bz2 .gz .lz4 .lzma .mar .nemo .rar .tar .tgz .xz .zip .zst",
     COMPILED_COREML: ".mlmodelc .mil",
-    EXECUTORCH: ".ptd .pte",
+    EXECUTORCH: ".ptd",
     EXTERNAL_DATA: ".bias .onnx_data .weight .weights",
     GGML: ".ggml .ggmf .ggjt",
     HDF5: ".h5 .hdf5",
@@ -75,12 +75,13 @@ _SIGNATURES = {
     rb"\x08[\x03-\x14](\x1a[\x01-\x7f][ -~]|[\x22\x32][\x01-\x7f][ -~]{2}|\x3a[\x80-\xff]{0,4}.\x2a)": Format("onnx"),
     rb"\x08[\x01-\x14]\x12[\x80-\xff]{0,3}[\x01-\x7f][\x0a\x52\xa2]": Format("coreml"),
     rb"\x89HDF\r\n": HDF5,
-    rb"....(ET|FT)\d\d.{0,24}\x00": EXECUTORCH,
+    rb"....ET\d\d.{0,24}\x00": Format("executorch"),
+    rb"....FT\d\d.{0,24}\x00": EXECUTORCH,
     rb"....ORTM": ORT,
     rb"lmgg|fmgg|tjgg": GGML,
     rb"\x80[\x02\x03][(\]c}]|\x80[\x04\x05]\x95": PICKLE,
     rb"\([dl]p[01]\n|c(copy_reg|numpy[\w.]*)\n_reconstruct": PICKLE,  # protocol 0, which is text
-    rb"(<\?xml[^>]*>)?\s*<net\s": _no_reader("openvino", "OpenVINO IR"),
+    rb"(\xef\xbb\xbf)?(<\?xml[^>]*>)?\s*<net\s": Format("openvino"),
     rb'\{\s*"ir_?[vV]ersion"|<?\s*ir_version: ?\d': ONNX_TEXT,
     rb"7767517\s": _no_reader("ncnn", "ncnn models"),
     rb'\{\s*"learner"\s*:|tree\r?\nversion=': _no_reader("trees", "XGBoost and LightGBM models"),

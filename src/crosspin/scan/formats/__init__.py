@@ -9,6 +9,7 @@ MODULE_BY_SUFFIX = {
     ".onnx": "onnx",
     ".safetensors": "safetensors",
     ".tflite": "tflite",
+    ".pte": "executorch",
     ".gguf": "gguf",
     ".npy": "numpy",
     ".npz": "numpy",
@@ -18,4 +19,4 @@ MODULE_BY_SUFFIX = {
     ".pth": "pytorch",
 }
 FOLDER_SUFFIXES = {".mlpackage"}
-SUFFIXES = ", ".join(MODULE_BY_SUFFIX)
+SUFFIXES = ", ".join([*MODULE_BY_SUFFIX, "OpenVINO's .xml"])  # which only its content tells from other XML
