@@ -23,7 +23,7 @@ def test_the_help_groups_the_commands_by_job():
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_commands_help_ends_with_an_example_that_parses(name):
-    example = shlex.split(crosspin(name, "--help", status=0).out.splitlines()[-1].partition(" >")[0])
+    example = shlex.split(crosspin(name, "--help", status=0).out.splitlines()[-1].partition(" >")[0].split(" -- ")[0])
     assert example[:2] == ["crosspin", name]
     assert build_parser([name]).parse_args(example[1:]).command == name
 

@@ -11,6 +11,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from support.results import cell, probe
 
+from crosspin.cells.staleness import Staleness
 from crosspin.report.site import write_site
 from crosspin.results.store import Store
 from crosspin.workflows.report import tables_of
@@ -120,7 +121,8 @@ def test_a_dark_phone_needs_no_sideways_scrolling(visit, site, path):
     assert page.evaluate("+getComputedStyle(document.body).color.match(/\\d+/)[0]") > 180
 
 
-def test_a_tools_text_stays_text_everywhere(project, crosspin, visit):
+def test_a_tools_text_stays_text_everywhere(project, crosspin, visit, monkeypatch):
+    monkeypatch.setattr(Staleness, "is_current", lambda *_: True)  # these results are made up
     result = cell({"encoder": "1.1.0", "pipeline": "2.0.0"}, probe(status="error", error=HOSTILE), name="enc11-pipe20")
     clash = cell({"encoder": "1.0.1", "pipeline": "2.0.0"}, name="enc10-pipe20", reason=HOSTILE)
     Store(project.root / "reports", "linux-x86_64").accept([result, clash])

@@ -95,3 +95,11 @@ def test_our_own_configuration_in_a_clone_with_a_space(tmp_path):
         shutil.copy(path, clone)
     subprocess.run([sys.executable, "-m", "tox", "list", "--no-provision", "needs"], cwd=clone, capture_output=True)
     assert f"crosspin @ {clone.as_uri()}" in json.loads((clone / "needs").read_text())["requires"]
+
+
+def test_an_edit_by_hand_in_a_cells_environment_is_undone(tox, project):
+    assert tox("-e", "enc11-pipe20")[0] == 0
+    (site,) = project.root.glob(".tox/enc11-pipe20/lib/*/site-packages")
+    (site / "edit.py").write_text("")
+    assert tox("-e", "enc11-pipe20")[0] == 0
+    assert not (site / "edit.py").exists()

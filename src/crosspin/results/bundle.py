@@ -10,7 +10,8 @@ from crosspin.matrix.model import Matrix
 from crosspin.results.model import SCHEMA, CellResult
 from crosspin.utils.files import NewerFormat, digest, write_atomically
 
-_HASHED_IF_SET = ("sweep", "allow", "cwd")  # so that shards from a release without these keys still merge
+# So that shards from a release without these keys still merge.
+_HASHED_IF_SET = ("sweep", "allow", "cwd", "exporters", "architectures")
 
 
 class Origin(msgspec.Struct, frozen=True):
@@ -38,7 +39,7 @@ def _definition(matrix: Matrix) -> str:
     for table in (settings, *settings["probes"]):
         for key in (each for each in _HASHED_IF_SET if not table.get(each)):
             table.pop(key, None)
-    return digest(settings)
+    return digest(msgspec.Raw(msgspec.json.encode(settings)))  # the keys stay in the order of the fields
 
 
 def write_bundle(folder: Path, platform: str, bundle: Bundle) -> Path:

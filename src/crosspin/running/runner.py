@@ -152,7 +152,9 @@ class Runner:
         if not environment.has_python(python):
             environment = Virtualenv(self._work / "env", self._index.uv)
         keep = environment.has_python(python) and environment.is_verified and (self._options.session.reuse or given)
-        self._fill(environment, cell, lock, afresh=not keep)
+        self._fill(
+            environment, cell, lock, afresh=not keep or (environment.folder == given and environment.was_edited())
+        )
         return environment
 
     def _restore(self, environment: Virtualenv, cell: Cell, lock: Lock) -> None:

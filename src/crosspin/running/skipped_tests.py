@@ -21,3 +21,9 @@ def skipped_every_test(output: str) -> bool:
         *(int(total) > int(skipped or 0) for total, skipped in _UNITTEST.findall(text)),
     ]
     return bool(ran) and not any(ran)
+
+
+def tests_run(output: str) -> int:
+    """How many tests passed or failed, by pytest's summaries."""
+    summaries = " ".join(_PYTEST_COUNTS.findall(_COLOUR.sub("", output)))
+    return sum(map(int, re.findall(r"(\d+) (?:passed|failed)", summaries)))

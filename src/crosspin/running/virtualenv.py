@@ -61,6 +61,10 @@ class Virtualenv:
         """Whether it holds just what was last installed. After a kill or an edit, it has to be made again."""
         return self._record.exists()
 
+    def was_edited(self) -> bool:
+        """Since it was verified, as tox's may be by someone who is debugging."""
+        return bool(changed_since(self.folder, self._record.stat().st_mtime_ns))
+
     def sync(self, cell: Cell, lock: Lock, *, keep_downloads: bool = True) -> None:
         """Install what differs from the lock, checking hashes, and remove all else. Call `verify` after using it."""
         lines = {
