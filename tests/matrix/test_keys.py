@@ -20,7 +20,7 @@ def load(folder):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (AXIS, "missing key `probes`"),
+        (AXIS, "probes: there are none"),
         (f'python = "3.7"\n{AXIS}{PROBE}', 'python: .* a Python from "3.8" on'),
         (f'factor = "a-b"\n{AXIS}{PROBE}', "factor: .* one word"),
         (f'project = "gone"\n{AXIS}{PROBE}', "there is no folder 'gone'"),

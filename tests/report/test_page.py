@@ -1,7 +1,9 @@
 import re
 from pathlib import Path
 
+from crosspin.report.export_page import render_exports
 from crosspin.report.page import render_page
+from crosspin.report.table import version_tables
 from crosspin.workflows.report import tables_of
 from crosspin.workflows.workspace import open_workspace
 
@@ -9,7 +11,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_the_committed_page_is_what_the_accepted_results_give():
-    page = render_page(tables_of(open_workspace(ROOT, "linux-x86_64")))
+    page = render_page(version_tables(tables_of(open_workspace(ROOT, "linux-x86_64"))))
     assert (ROOT / "docs/compatibility.md").read_text(encoding="utf-8").startswith(page)
     assert set(re.findall(r"\]\(#([\w-]+)", page)) <= set(re.findall(r'<a id="([\w-]+)"', page))
     assert len(page.encode()) < 500_000
@@ -21,3 +23,9 @@ def test_cells_that_were_not_run_say_so_and_a_users_page_is_kept(project, crossp
     project.write("docs/compatibility.md", "mine")
     crosspin("report", status=2)
     assert (project.root / "docs/compatibility.md").read_text() == "mine"
+
+
+def test_the_committed_page_of_exports_is_what_the_accepted_results_give():
+    tables = tables_of(open_workspace(ROOT, "linux-x86_64"))
+    page = render_exports([table for table in tables if table.matrix.file.architectures])
+    assert (ROOT / "docs/exports.md").read_text(encoding="utf-8").startswith(page)

@@ -49,7 +49,6 @@ def test_the_python_of_the_projects_venv_shows_nothing_about_the_cell(own):
         "pytest",
         "pytest -q",
         "pytest -qq",
-        "pytest --co",
         "sh -ec 'pytest $0; echo done'",
         "python -m unittest discover -s",
     ],
@@ -79,3 +78,9 @@ def test_the_configuration_of_a_commands_pytest_counts(own):
 def test_a_model_that_no_probe_reads_is_refused(own):
     use(own, "")
     assert "would go untested" in own.crosspin("run", "lib10", "--model", "matrix", status=2).err
+
+
+def test_only_collecting_is_no_pass(own):
+    own.folder.write("suite/test_it.py", "def test_it(): pass")
+    use(own, "", "pytest --collect-only {root}/suite")
+    assert own.run()["a"]["status"] == "untestable"

@@ -188,3 +188,16 @@ def test_a_table_that_has_the_error_points_both_ways(folder, index, crosspin, mo
     table = [cell({"encoder": each}, failure if each in bad else probe()) for each in versions]
     monkeypatch.setattr("crosspin.workflows.fix.result_sets", lambda *_: iter([ResultSet("", {"sample": table})]))
     assert targets(fix(crosspin, status=0)) == [{"encoder": "1.1.0"}, {"encoder": "1.9.0"}]
+
+
+def test_a_release_that_only_skips_the_failing_test_is_no_fix(broken, crosspin):
+    script = """
+        try:
+            import pipe
+        except ImportError:
+            print("1 failed, 1 passed in 0.1s", flush=True)
+            raise
+        print("1 passed, 1 skipped in 0.1s")
+    """
+    broken.write("script.py", script)
+    assert fix(crosspin, "--max-runs", "4", status=1)["status"] == "not-found"

@@ -14,8 +14,9 @@ from crosspin.answers.result_sets import ResultSet
 from crosspin.answers.versions import grid_axes
 from crosspin.errors import BadInput
 from crosspin.matrix.model import PYTHON
-from crosspin.probes.catalogue import builtin_probes
-from crosspin.probes.ids import ProbeId
+from crosspin.probes.catalogue import builtin_probes, is_builtin
+from crosspin.probes.export import exporter_of, exporters
+from crosspin.probes.ids import ProbeId, parse_probe_id
 from crosspin.probes.libraries import libraries
 from crosspin.results.model import CellResult
 from crosspin.results.verdict import judge
@@ -45,7 +46,11 @@ class Evidence:
 
 def known_packages(result_sets: Iterable[ResultSet]) -> set[str]:
     """All that any answer can depend on."""
-    packages = {PYTHON, *libraries().companions, *needs_of_all(builtin_probes())}
+    packages = {
+        PYTHON,
+        *libraries().companions,
+        *needs_of_all([*builtin_probes(), *(f"{each}:any" for each in exporters())]),
+    }
     for result_set in result_sets:
         packages |= {axis for results in result_set.matrices.values() for each in results for axis in each.axes}
         packages |= {axis for each in result_set.stale for axis in each.axes}
@@ -58,6 +63,7 @@ def select_evidence(
 ) -> Evidence | None:
     """From the first set of results that has any of the environment's packages as an axis."""
     _refuse_unknown_probes(result_sets, probes)
+    result_sets = [each.with_exports if probes else each for each in result_sets]
     for result_set in result_sets:
         groups = [group for group in _groups(result_set, probes) if _named(result_set, group, environment)]
         if groups:
@@ -83,6 +89,9 @@ def _refuse_unknown_probes(result_sets: Sequence[ResultSet], probes: Sequence[st
     known = {id for result_set in result_sets for results in result_set.matrices.values() for id in _ids(results)}
     known |= {str(ProbeId(id, name)) for id, each in builtin_probes().items() for name in ("", *each.workarounds)}
     for id in (id for id in probes if id not in known):
+        if export := parse_probe_id(id).export:
+            exporter_of(export)
+            continue
         close = difflib.get_close_matches(id, known) or sorted(known)
         raise BadInput(f"there is no probe {id!r}; choose from {', '.join(close)}")
 
@@ -106,7 +115,7 @@ def _evidence(
     results = [result for matrix in group for result in result_set.matrices[matrix]]
     deciding = _ids(results, deciding=True)
     absent = [axis for axis in grid_axes(results) if axis != PYTHON and not environment.names(axis)]
-    probes = list(asked) or [id for id in deciding if id not in builtin_probes() or not set(needs(id)) & set(absent)]
+    probes = list(asked) or [id for id in deciding if not is_builtin(id) or not set(needs(id)) & set(absent)]
     if deciding and not probes:
         return None
     needed = [*needs_of_all(probes), *(package for matrix in group for package in result_set.own_needs.get(matrix, ()))]

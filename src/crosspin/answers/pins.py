@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Collection, Iterable, Mapping
 
 from crosspin.matrix.model import PYTHON
-from crosspin.probes.catalogue import builtin_probes
+from crosspin.probes.catalogue import builtin_probe, is_builtin
 from crosspin.probes.ids import parse_probe_id
 from crosspin.probes.libraries import libraries
 from crosspin.results.model import CellResult
@@ -14,9 +14,10 @@ from crosspin.utils.requirements import package_of
 
 @functools.cache
 def needs(probe: str) -> tuple[str, ...]:
-    builtin = builtin_probes().get(parse_probe_id(probe).base)
-    if builtin is None:
+    base = parse_probe_id(probe).base
+    if not is_builtin(base):
         return libraries().assumed_needs  # a result does not record what a project's own probe needs
+    builtin = builtin_probe(base)
     return tuple(map(package_of, (*builtin.needs, *(pin for each in builtin.adjust for pin in each.pins))))
 
 

@@ -1,7 +1,7 @@
 """The results that answers rest on: a project's own, or those that ship with crosspin."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from crosspin.matrix.model import MatrixFile
@@ -23,14 +23,31 @@ class ResultSet:
     matrices: dict[str, list[CellResult]]
     own_needs: dict[str, list[str]] = field(default_factory=dict)  # by matrix: what its file adds to the built-ins'
     stale: list[CellResult] = field(default_factory=list)  # left out of `matrices`
+    exports: dict[str, list[CellResult]] = field(default_factory=dict)  # tables that answer only if a probe is named
+
+    @property
+    def with_exports(self) -> "ResultSet":
+        return replace(self, matrices=self.matrices | self.exports, exports={})
 
 
 def result_sets(project: Project | None, platform: str) -> Iterator[ResultSet]:
     """The project's current results, if it has any results, and then the shipped ones."""
     if project and (stored := list(_stored(project.reports, platform, with_latest=True))):
-        yield _current(project, stored)
+        yield _exports_apart(_current(project, stored))
     if project is None or project.reports.resolve() != SHIPPED.resolve():
-        yield ResultSet("the results that ship with crosspin", read_matrices(SHIPPED, platform))
+        yield _exports_apart(ResultSet("the results that ship with crosspin", read_matrices(SHIPPED, platform)))
+
+
+def _exports_apart(known: ResultSet) -> ResultSet:
+    """A cell of such a table fails if any one architecture does, which says nothing of an environment as a whole."""
+    exports = {name: results for name, results in known.matrices.items() if _has_only_exports(results)}
+    others = {name: results for name, results in known.matrices.items() if name not in exports}
+    return replace(known, matrices=others, exports=exports) if others else known
+
+
+def _has_only_exports(results: list[CellResult]) -> bool:
+    probes = next((each.results for each in results if each.results), ())
+    return bool(probes) and all(each.id.export for each in probes)
 
 
 def _current(project: Project, stored: list[CellResult]) -> ResultSet:

@@ -9,6 +9,7 @@ from crosspin.answers.nearest import fits
 from crosspin.answers.pasted.environment import Environment
 from crosspin.answers.pins import pins_of
 from crosspin.matrix.model import PYTHON
+from crosspin.probes.ids import split_workarounds
 from crosspin.probes.libraries import libraries
 from crosspin.results.model import CellResult
 
@@ -39,7 +40,7 @@ def _suggestion(cell: CellResult, evidence: Evidence, environment: Environment, 
     pins, wanted = pins_of(cell, [*evidence.needed, *extra_axes, *keep]), environment.wanted
     return Suggestion(
         pins=pins,
-        workarounds=list(cell.rescued_by[-1:]),  # the later of two workarounds is the more general one
+        workarounds=_workarounds(cell),
         changes=[
             f"{each} {wanted[each]} -> {pins[each]}"
             for each in pins
@@ -50,6 +51,17 @@ def _suggestion(cell: CellResult, evidence: Evidence, environment: Environment, 
         platform=cell.platform,
         absent=[each for each in libraries().companions if environment.names(each) and each not in cell.versions],
     )
+
+
+def as_it_is(cell: CellResult) -> list[Suggestion]:
+    """For a cell of the user's own versions, if a workaround rescues it."""
+    stay = Suggestion(pins_of(cell), _workarounds(cell), [], cell.name, cell.python, cell.platform, [])
+    return [stay] if cell.rescued_by else []
+
+
+def _workarounds(cell: CellResult) -> list[str]:
+    """The later of two workarounds is the more general one."""
+    return split_workarounds(cell.rescued_by[-1]) if cell.rescued_by else []
 
 
 def pins_to_try(environment: Environment, relevant: Collection[str]) -> list[str]:

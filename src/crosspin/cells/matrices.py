@@ -12,7 +12,7 @@ from crosspin.cells.build import CellSettings, build_cell
 from crosspin.cells.expansion import Expansion
 from crosspin.cells.model import Cell
 from crosspin.cells.pinned import pinned_cell
-from crosspin.errors import BadInput
+from crosspin.errors import BadInput, Unavailable
 from crosspin.locking.index import Index, Releases
 from crosspin.locking.missing_release import NoSuchRelease
 from crosspin.locking.model import Request, Resolution
@@ -20,7 +20,7 @@ from crosspin.locking.own_wheel import build_own_wheel
 from crosspin.locking.store import LockStore
 from crosspin.matrix.load import load_matrix
 from crosspin.matrix.model import PYTHON, Matrix
-from crosspin.probes.catalogue import builtin_probes
+from crosspin.probes.catalogue import is_builtin
 from crosspin.probes.ids import ProbeId
 from crosspin.results.model import CellResult
 from crosspin.results.store import natural_order
@@ -74,7 +74,7 @@ class Matrices:
 
     def pinned_cell(self, pins: Sequence[str], probe_ids: Sequence[ProbeId]) -> Cell:
         """A `--pin` cell for the project's own probes, with the settings of the first matrix that has them."""
-        own = {id.base for id in probe_ids} - builtin_probes().keys()
+        own = {id.base for id in probe_ids if not is_builtin(id.base)}
         having = [each for each in self.select() if own & {entry.id for entry in each.file.probes}]
         matrix = (having or self.select())[0]
         chosen = probes.choose(probe_ids, matrix.file.probes, matrix.root)
@@ -83,7 +83,9 @@ class Matrices:
 
     def _cell(self, expansion: Expansion, name: str, probe_ids: Sequence[ProbeId] = ()) -> Cell:
         cell = self._build(expansion, name, expansion.versions(name), self.platform, probe_ids)
-        return replace(cell, listed=expansion.lists(name))
+        with contextlib.suppress(Unavailable):  # running the cell reports the outage
+            return replace(cell, listed=expansion.lists(name))
+        return cell
 
     def _build(
         self, expansion: Expansion, name: str, axes: dict[str, str], platform: str, probe_ids: Sequence[ProbeId] = ()

@@ -1,6 +1,7 @@
 """A cell: one value from each axis, the request that locks it, and its probes."""
 
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -23,10 +24,11 @@ class ProbeSpec(msgspec.Struct, frozen=True, kw_only=True):
     adjust: tuple[Adjustment, ...] = ()
     advisory: bool = False
     decides: bool = True
+    on_demand: bool = False  # a general workaround, which runs only after a failure that it might mend
     timeout: float = 600
     allow: tuple[Allowance, ...] = ()
     model: str = ""
-    options: dict[str, str | tuple[str, ...]] = {}
+    options: dict[str, Any] = {}
     pytest_config: PytestConfig | None = None
 
     @property

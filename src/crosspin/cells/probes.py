@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from crosspin.cells.export_probes import for_export, with_general
 from crosspin.cells.model import ProbeSpec
 from crosspin.cells.pytest_config import find_pytest_config
 from crosspin.cells.sources import content_hashes, harness_hash, module_hash, test_hashes
@@ -37,6 +38,8 @@ def with_workarounds(entry: ProbeEntry, root: Path) -> list[ProbeSpec]:
         spec = replace(spec, allow=entry.allow).depending_on(entry.allow)
     if entry.model:
         spec = with_model(spec, entry.model, root)
+    if spec.id.export:
+        return [spec, *(with_general(spec, name) for name in workarounds)]
     return [spec, *(replace(spec, id=spec.id.with_workaround(name), decides=False) for name in workarounds)]
 
 
@@ -46,9 +49,11 @@ def choose(ids: Sequence[ProbeId], entries: Iterable[ProbeEntry], root: Path) ->
     chosen = []
     for id in dict.fromkeys(ids):
         variants = {spec.id: spec for spec in with_workarounds(known.get(id.base, ProbeEntry(id.base)), root)}
+        if id.export and id.workaround:  # general workarounds come in any order
+            variants[id] = with_general(variants[ProbeId(id.base)], id.workaround)
         if id not in variants:
             raise BadInput(f"there is no probe {str(id)!r}; choose from {', '.join(map(str, variants))}")
-        chosen.append(replace(variants[id], advisory=False, decides=True))
+        chosen.append(replace(variants[id], advisory=False, decides=True, on_demand=False))
     return chosen
 
 
@@ -84,4 +89,6 @@ def _builtin(spec: ProbeSpec) -> ProbeSpec:
         toolchain=builtin.toolchain,
         adjust=builtin.adjust,
     )
+    if export := spec.id.export:
+        return for_export(spec, export)
     return spec.depending_on(module_hash(f"cell/{builtin.module}", *patches))

@@ -10,7 +10,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from crosspin.probes.catalogue import CELL_SIDE
+from crosspin.probes.literals import CELL_SIDE
 from crosspin.utils.files import digest
 from crosspin.utils.hashing import file_hash
 

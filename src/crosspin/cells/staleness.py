@@ -65,11 +65,13 @@ class Staleness:
             return False
 
     def _same_probes(self, results: Sequence[ProbeResult], cell: Cell) -> bool:
-        if [(each.id, each.decides) for each in results] != [(spec.id, spec.decides) for spec in cell.probes]:
+        ran = {each.id for each in results}
+        specs = [spec for spec in cell.probes if spec.id in ran or not spec.on_demand]
+        if [(each.id, each.decides) for each in results] != [(spec.id, spec.decides) for spec in specs]:
             return False
         return all(
             each.source == self._source(spec.source, each.inputs, each.readers, cell.root)
-            for each, spec in zip(results, cell.probes, strict=True)
+            for each, spec in zip(results, specs, strict=True)
         )
 
 

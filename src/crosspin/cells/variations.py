@@ -14,7 +14,7 @@ from crosspin.locking.early_cutoff import as_of
 from crosspin.locking.index import Index
 from crosspin.locking.missing_release import refuse_missing_release
 from crosspin.matrix.model import PYTHON
-from crosspin.probes.catalogue import CELL_SIDE
+from crosspin.probes.literals import CELL_SIDE
 from crosspin.utils.cutoffs import parse_cutoff
 from crosspin.utils.requirements import package_of, specifier_of
 

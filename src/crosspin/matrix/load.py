@@ -21,7 +21,8 @@ from crosspin.errors import BadInput
 from crosspin.matrix import model, names
 from crosspin.matrix.model import Allowance, Axis, Matrix, MatrixFile, ProbeEntry
 from crosspin.probes.catalogue import Adjustment, builtin_probe
-from crosspin.probes.ids import normalize_name
+from crosspin.probes.export import exporter_of
+from crosspin.probes.ids import Export, ProbeId, normalize_name
 from crosspin.utils.cutoffs import parse_cutoff
 from crosspin.utils.files import NewerFormat, is_inner_pattern, read_text
 from crosspin.utils.requirements import normalize, package_of
@@ -143,7 +144,12 @@ def _checked(file: MatrixFile, root: Path) -> MatrixFile:
             for n, each in enumerate(file.adjust)
         ),
         probes=tuple(_probe(f"probes[{number}]", probe, root) for number, probe in enumerate(file.probes)),
+        exporters=tuple(map(normalize_name, file.exporters)),
+        architectures=tuple(map(normalize_name, file.architectures)),
     )
+    file = replace(file, probes=(*file.probes, *_exports(file)))
+    if not file.probes:
+        raise _BadKey("probes", "there are none; add a [[probes]] table, or `exporters` and `architectures`")
     _unique("toolchain", map(package_of, file.toolchain))
     _unique("axes", (axis.package for axis in file.axes))
     _unique("axes", (axis.short for axis in file.axes))
@@ -153,6 +159,19 @@ def _checked(file: MatrixFile, root: Path) -> MatrixFile:
     if all(probe.advisory or probe.cells for probe in file.probes):
         raise _BadKey("probes", "each is advisory or limited to some cells, so a cell could pass untested")
     return file
+
+
+def _exports(file: MatrixFile) -> list[ProbeEntry]:
+    """An entry of `probes` with the same id goes first, so that one pair can have its own timeout."""
+    if bool(file.exporters) != bool(file.architectures):
+        raise _BadKey("exporters", "and `architectures` go together")
+    _unique("exporters", file.exporters)
+    _unique("architectures", file.architectures)
+    _each("exporters", file.exporters, lambda name: exporter_of(Export(name, "any")))
+    _each("architectures", file.architectures, lambda name: exporter_of(Export(file.exporters[0], name)))
+    given = {probe.id for probe in file.probes}
+    ids = (str(Export(exporter, each)) for each in file.architectures for exporter in file.exporters)
+    return [ProbeEntry(id) for id in ids if id not in given]
 
 
 def _axis(key: str, axis: Axis) -> Axis:
@@ -184,7 +203,9 @@ def _words(command: str) -> tuple[str, ...]:
 
 def _probe(key: str, probe: ProbeEntry, root: Path) -> ProbeEntry:
     word = _matching(r"[a-z0-9][a-z0-9-]*", "made of letters, digits and `-` (workarounds run without being listed)")
-    id = _at(f"{key}.id", word, normalize_name(probe.id))
+    id = normalize_name(probe.id)
+    if probe.test or probe.command or not ProbeId(id).export:
+        id = _at(f"{key}.id", word, id)
     command = _at(f"{key}.command", _words, probe.command) if isinstance(probe.command, str) else probe.command
     if probe.test and command:
         raise _BadKey(key, "give `test` or `command`, not both")

@@ -52,7 +52,9 @@ class MatrixFile(_Table, frozen=True):
     format: int
     cutoff: str
     axes: Annotated[tuple[Axis, ...], msgspec.Meta(min_length=1)]
-    probes: Annotated[tuple[ProbeEntry, ...], msgspec.Meta(min_length=1)]
+    probes: tuple[ProbeEntry, ...] = ()
+    exporters: tuple[str, ...] = ()
+    architectures: tuple[str, ...] = ()  # loading adds a probe for each of these with each exporter
     title: str = ""
     about: str = ""
     python: str = "3.11"

@@ -1,20 +1,16 @@
-"""The built-in probes, read from their source: the host cannot import what they test."""
+"""The built-in probes and workarounds."""
 
-import ast
 import difflib
 import functools
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
-from crosspin.errors import BadInput, CrosspinError
-
-CELL_SIDE = Path(__file__).parent.parent / "cell"
-
-
-class BrokenProbe(CrosspinError):
-    """A fault in a built-in probe's declaration, and so not in whichever matrix is being read."""
+from crosspin.errors import BadInput
+from crosspin.probes.export import exporter_of, exporters, library_of
+from crosspin.probes.export.workarounds import COMBINATIONS
+from crosspin.probes.ids import Export, ProbeId
+from crosspin.probes.literals import CELL_SIDE, BrokenProbe, read_literals
 
 
 class Adjustment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -40,10 +36,8 @@ def builtin_probes() -> dict[str, BuiltinProbe]:
     for path in sorted((CELL_SIDE / "probes").glob("*.py")):
         try:
             probes |= _declared_in(path)
-        except (SyntaxError, msgspec.ValidationError) as error:
+        except msgspec.ValidationError as error:
             raise BrokenProbe(f"{path}: {error}") from None
-        except ValueError:
-            raise BrokenProbe(f"{path}: PROBES, TOOLCHAIN and ADJUST must be plain literals") from None
     for id, probe in probes.items():
         for name in set(probe.workarounds) - workaround_files().keys():
             raise BrokenProbe(
@@ -52,11 +46,23 @@ def builtin_probes() -> dict[str, BuiltinProbe]:
     return probes
 
 
+def is_builtin(id: str) -> bool:
+    return id in builtin_probes() or ProbeId(id).export is not None
+
+
 def builtin_probe(id: str) -> BuiltinProbe:
+    if export := ProbeId(id).export:
+        return _export_probe(export)
+    if id in exporters():
+        raise BadInput(f"{id} needs an architecture, as in {id}:bert, or --model")
     probes = builtin_probes()
     if id not in probes:
         close = difflib.get_close_matches(id, probes, n=3)
-        hint = f"did you mean {' or '.join(close)}?" if close else f"there are {', '.join(probes)}"
+        hint = (
+            f"did you mean {' or '.join(close)}?"
+            if close
+            else f"there are {', '.join(probes)} and EXPORTER:ARCHITECTURE"
+        )
         raise BadInput(f"there is no built-in probe {id!r}; {hint}")
     return probes[id]
 
@@ -67,12 +73,20 @@ def workaround_files() -> dict[str, Path]:
     return {path.stem.replace("_", "-"): path for path in (CELL_SIDE / "workarounds").glob("[!_]*.py")}
 
 
+def _export_probe(export: Export) -> BuiltinProbe:
+    exporter = exporter_of(export)
+    return BuiltinProbe(
+        module="export.py",
+        test="test_export",
+        summary=exporter.summary,
+        needs=("torch", "numpy", library_of(export.architecture), *exporter.needs),
+        workarounds=tuple(COMBINATIONS),
+        toolchain=exporter.toolchain,
+    )
+
+
 def _declared_in(path: Path) -> dict[str, BuiltinProbe]:
-    literals: dict[str, Any] = {}
-    for node in ast.parse(path.read_bytes()).body:
-        match node:
-            case ast.Assign(targets=[ast.Name(id="PROBES" | "TOOLCHAIN" | "ADJUST" as name)], value=value):
-                literals[name] = ast.literal_eval(value)
+    literals = read_literals(path, "PROBES", "TOOLCHAIN", "ADJUST")
     shared = {
         "module": f"probes/{path.name}",
         "toolchain": literals.get("TOOLCHAIN", ()),

@@ -1,18 +1,39 @@
-"""Probe ids, such as `coreml-clip` and `coreml-clip+mask-patch-new`."""
+"""Probe ids, such as `coreml-clip+mask-patch-new` and `coreml-trace:t5+missing-ops+finite-masks`."""
 
 import functools
 from typing import NamedTuple
 
 
+class Export(NamedTuple):
+    exporter: str
+    architecture: str
+
+    def __str__(self) -> str:
+        return f"{self.exporter}:{self.architecture}"
+
+
 class ProbeId(NamedTuple):
     base: str
-    workaround: str = ""
+    workaround: str = ""  # several are joined by `+`
+
+    @property
+    def workarounds(self) -> list[str]:
+        return split_workarounds(self.workaround)
+
+    @property
+    def export(self) -> "Export | None":
+        exporter, colon, architecture = self.base.partition(":")
+        return Export(exporter, architecture) if colon else None
 
     def __str__(self) -> str:
         return f"{self.base}+{self.workaround}" if self.workaround else self.base
 
     def with_workaround(self, workaround: str) -> "ProbeId":
         return ProbeId(self.base, workaround)
+
+
+def split_workarounds(joined: str) -> list[str]:
+    return joined.split("+") if joined else []
 
 
 def normalize_name(name: str) -> str:

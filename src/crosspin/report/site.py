@@ -9,7 +9,7 @@ from crosspin.errors import BadInput
 from crosspin.report import exports, site_pages
 from crosspin.report.manual import Page, manual_pages, manual_pictures
 from crosspin.report.pictures import render_badge, render_heatmap
-from crosspin.report.table import Table
+from crosspin.report.table import Table, version_tables
 from crosspin.report.templating import render
 
 _ASSETS = Path(__file__).parent / "assets"
@@ -19,9 +19,10 @@ _MARKER = ".crosspin-site"
 def write_site(tables: Sequence[Table], root: Path, out: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         built = Path(scratch)
-        _write_all(built, _pages(tables, manual_pages(root)))
-        for table in tables:
-            _write_all(built, site_pages.cell_pages(table, tables))
+        grids = version_tables(tables)
+        _write_all(built, _pages(grids, manual_pages(root)))
+        for table in grids:
+            _write_all(built, site_pages.cell_pages(table, grids))
         _write_all(built, _data_and_styles(tables).items())
         for picture in manual_pictures(root):
             (built / "docs").mkdir(exist_ok=True)
@@ -45,8 +46,8 @@ def _data_and_styles(tables: Sequence[Table]) -> dict[str, str]:
         "_static/marks.css": site_pages.mark_styles(),
         "results.json": exports.as_json(tables),
         "results.csv": exports.as_csv(tables),
-        "heatmap.svg": render_heatmap(tables[0]),
-        "badge.svg": render_badge(tables[0]),
+        "heatmap.svg": render_heatmap(version_tables(tables)[0]),
+        "badge.svg": render_badge(version_tables(tables)[0]),
         ".nojekyll": "",  # or GitHub Pages leaves out `_static`
         _MARKER: "",
     }

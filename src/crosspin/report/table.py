@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -98,6 +98,11 @@ def read_tables(matrices: Matrices, staleness: Staleness, own: Store, reports: P
             [_table(matrices.expansion(matrix), staleness, store, is_first=store is shown[0]) for store in shown]
         )
     return [table for tables in sorted(by_matrix, key=lambda tables: -tables[0].size) for table in tables]
+
+
+def version_tables(tables: Sequence[Table]) -> Sequence[Table]:
+    """Without the tables of architectures, which have a page of their own, unless there is nothing else."""
+    return [table for table in tables if not table.matrix.file.architectures] or tables
 
 
 def _table(expansion: Expansion, staleness: Staleness, store: Store, *, is_first: bool) -> Table:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from crosspin.probes.libraries import libraries
 from crosspin.results.compare import Change, Pair, cannot_be_compared, compare, label, same_outcome
 from crosspin.results.model import STATUSES, CellResult, ProbeResult
-from crosspin.results.verdict import error_signature
+from crosspin.results.verdict import error_signature, impact, is_unchecked
 from crosspin.utils.text import count, first_line, shorten
 
 _SHOWN_CHANGES = _SHOWN_TESTS = 20
@@ -46,6 +46,8 @@ def _probe_lines(results: Sequence[ProbeResult], indent: str) -> Iterator[str]:
         remarks = [
             "" if result.status == "pass" else f" at {result.stage}",
             f" ({describe_tests(result)})" if sum(result.tests.values()) > 1 else "",
+            f": {impact(result)}" if impact(result) else "",
+            " (parity not checked)" if is_unchecked(result) else "",
             " (advisory)" if result.advisory else "",
             f" (conversion measured in {result.reused_from})" if result.reused_from else "",
         ]

@@ -18,6 +18,7 @@ Status = Literal["conflict", "crash", "timeout", "error", "non-finite", "inaccur
 STATUSES: tuple[Status, ...] = get_args(Status)
 Stage = Literal["resolve", "install", "import", "build", "trace", "convert", "quantize", "run"]
 SCHEMA = 1
+PARITY = "parity-"  # starts the name of each check that compares outputs with the original model's
 
 
 class Rank(IntEnum):

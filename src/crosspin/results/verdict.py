@@ -4,8 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from crosspin.results.model import STATUSES, ProbeResult, Stage, Status, worst
+from crosspin.probes.export.workarounds import INFINITY_ERROR
+from crosspin.results.model import PARITY, STATUSES, ProbeResult, Stage, Status, worst
 from crosspin.utils.text import first_line
+
+HARMLESS = "it still quantizes and predicts well"
+STOPS_QUANTIZER = "it stops the quantizer"
+GIVES_NAN = "the model gives inf or NaN"
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,25 @@ def describe(result: ProbeResult) -> str:
     if result.findings:
         finding = result.findings[0].describe()
         parts = [finding] if result.status == "non-finite" else [*parts, finding]
-    return "; ".join(parts)
+    return "; ".join(filter(None, [*parts, impact(result) if result.id.export else ""]))
+
+
+def impact(result: ProbeResult) -> str:
+    """What a non-finite tensor does to the model, where the probe's checks show it."""
+    parity = {each.status for each in result.checks if each.name.startswith(PARITY)}
+    if result.status != "non-finite":
+        return ""
+    if "non-finite" in parity:
+        return GIVES_NAN
+    if INFINITY_ERROR.search(result.error or ""):
+        return STOPS_QUANTIZER
+    return HARMLESS if parity == {"pass"} and not result.error else ""
+
+
+def is_unchecked(result: ProbeResult) -> bool:
+    """Whether it passed without a comparison that it meant to make."""
+    skipped = (each.name.startswith(PARITY) and each.status == "untestable" for each in result.checks)
+    return result.status == "pass" and any(skipped)
 
 
 def error_signature(error: str | None) -> str:

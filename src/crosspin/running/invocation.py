@@ -40,7 +40,7 @@ class Invocation:
         self._scans = Scans(folder / "scans", from_pattern="command" in specs[0].options)
 
     def folder_of(self, id: ProbeId) -> Path:
-        return self.folder / "probes" / str(id)
+        return self.folder / "probes" / str(id).replace(":", "_")
 
     def run(self, without: Sequence[str] = ()) -> Exit:
         """`without` are options to leave out of the project's `addopts`."""

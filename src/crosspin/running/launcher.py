@@ -16,7 +16,7 @@ from typing import Any
 import psutil
 
 from crosspin.errors import Unavailable
-from crosspin.probes.catalogue import CELL_SIDE
+from crosspin.probes.literals import CELL_SIDE
 from crosspin.running.search_path import search_path
 from crosspin.running.virtualenv import Virtualenv
 from crosspin.utils.cache import cache_folder

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from msgspec.structs import replace
 
 from crosspin.cells.model import ProbeSpec
-from crosspin.results.model import Check, ProbeResult, Status, worst
+from crosspin.results.model import PARITY, Check, ProbeResult, Status, worst
 from crosspin.running.events import Event, failure, of_kind
 from crosspin.running.evidence import collected
 from crosspin.running.skipped_tests import ALL_SKIPPED, skipped_every_test
@@ -74,8 +74,14 @@ def _nothing_shown(spec: ProbeSpec, events: Sequence[Event]) -> Iterator[Event]:
         yield failure("untestable", ALL_SKIPPED)
     elif spec.is_own and (skipped := _only_skipped_checks(events)):
         yield skipped[0]
+    elif spec.id.export and spec.id.workaround and not _has_parity(events):
+        yield failure("untestable", "Parity was not checked, so the workaround is not known to keep the outputs.")
     elif spec.id.workaround and not of_kind(events, "fixture"):
         yield failure("untestable", "The workaround never applied: no test asks for the `probe` fixture.")
+
+
+def _has_parity(events: Sequence[Event]) -> bool:
+    return {each.status for each in of_kind(events, "check") if each.name.startswith(PARITY)} == {"pass"}
 
 
 def _only_skipped_checks(events: Sequence[Event]) -> list[Event]:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from crosspin.cells.model import Cell, ProbeSpec
 from crosspin.cells.sources import source_hash
 from crosspin.errors import BadInput
+from crosspin.probes.export.workarounds import combined, worth_trying
 from crosspin.probes.ids import ProbeId
 from crosspin.results.model import ProbeResult
 from crosspin.results.verdict import describe
@@ -51,6 +52,8 @@ class Session:
         batches = deque(_batches(self._cell.probes))
         while batches:
             batch = batches.popleft()
+            if batch[0].on_demand and not self._is_called_for(batch[0].id):
+                continue
             with tempfile.TemporaryDirectory(dir=self._folders[0], ignore_cleanup_errors=True) as folder:
                 process = Invocation(self._cell, batch, self._launcher, self._options, Path(folder))
                 ended = process.run(self._left_out.get(batch[0].id, ()))
@@ -61,6 +64,14 @@ class Session:
         if not self._results:
             raise BadInput(f"{self._cell.name}: the pytest arguments ran no probe, so nothing was tested")
         return tuple(self._results[spec.id] for spec in self._cell.probes if spec.id in self._results)
+
+    def _is_called_for(self, id: ProbeId) -> bool:
+        """Whether a failure with one workaround less asks for the one that this adds."""
+        for added in id.workarounds:
+            before = self._results.get(id.with_workaround(combined(*set(id.workarounds) - {added})))
+            if before and worth_trying(before.error or "", non_finite=before.status == "non-finite") == added:
+                return True
+        return False
 
     def _record(self, batch: Batch, process: Invocation, ended: Exit) -> list[Batch]:
         """Returns what has to run again."""
@@ -159,10 +170,10 @@ def model_fact(spec: ProbeSpec) -> dict[str, str | bool | float]:
 
 
 def _batches(specs: Sequence[ProbeSpec]) -> list[Batch]:
-    """A project's own probe gets a process to itself. Built-in ones share one with those of the same workaround."""
+    """An export, or a project's own probe, gets a process to itself. Others share one for each workaround."""
     batches: dict[object, Batch] = {}
     for spec in specs:
-        batches.setdefault(spec.id if spec.is_own else spec.id.workaround, []).append(spec)
+        batches.setdefault(spec.id if spec.is_own or spec.id.export else spec.id.workaround, []).append(spec)
     return list(batches.values())
 
 

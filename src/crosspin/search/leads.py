@@ -42,6 +42,7 @@ class Candidate:
     asked: Versions
     changes: Versions  # those, and all that the resolver had to move with them
     why: str
+    workarounds: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,10 +11,11 @@ from crosspin.answers.pasted.environment import Environment, read_environment
 from crosspin.answers.pasted.mentions import package_name
 from crosspin.answers.pins import needs_of_all
 from crosspin.answers.result_sets import result_sets
-from crosspin.answers.suggestion import Suggestion, pins_to_try, run_command, suggest
+from crosspin.answers.suggestion import Suggestion, as_it_is, pins_to_try, run_command, suggest
 from crosspin.errors import BadInput, ExitStatus
 from crosspin.matrix.model import PYTHON
-from crosspin.probes.ids import normalize_name
+from crosspin.probes.export.workarounds import combined
+from crosspin.probes.ids import parse_probe_id
 from crosspin.probes.libraries import libraries
 from crosspin.project import find_project
 from crosspin.results.model import CellResult, Status
@@ -43,7 +44,7 @@ class CheckReport:
 
 
 def check(root: Path, text: str, *, probes: Sequence[str], keep: Sequence[str], run: bool) -> CheckReport:
-    probes, keep = list(dict.fromkeys(map(normalize_name, probes))), [package_name(each) for each in keep]
+    probes, keep = list(dict.fromkeys(map(_as_stored, probes))), [package_name(each) for each in keep]
     known = list(result_sets(find_project(root), current_platform()))
     packages = known_packages(known)
     environment = read_environment(text, {*packages, *keep})
@@ -65,6 +66,8 @@ def check(root: Path, text: str, *, probes: Sequence[str], keep: Sequence[str], 
     else:
         judgement = no_basis("No current result has these packages and probes.")
     suggestions = suggest(evidence, environment, keep) if evidence and judgement.exit_status else []
+    if run and judgement.cell and judgement.cell.rescued_by and judgement.cell.results[0].id.export:
+        suggestions = as_it_is(judgement.cell)
     return CheckReport(
         versions=environment.versions,
         status=judgement.status,
@@ -86,6 +89,11 @@ def check(root: Path, text: str, *, probes: Sequence[str], keep: Sequence[str], 
     )
 
 
+def _as_stored(probe: str) -> str:
+    id = parse_probe_id(probe)
+    return str(id.with_workaround(combined(*id.workarounds)))
+
+
 def _refuse_unusable(environment: Environment, packages: set[str], keep: list[str]) -> None:
     if not any(environment.names(package) for package in packages - {PYTHON}):
         raise BadInput("found no version of any package that crosspin has results for; paste `pip freeze`")
@@ -102,7 +110,7 @@ def _measure(root: Path, pins: list[str], probes: list[str]) -> Judgement:
     require_cell_platform()
     index = Index(root)
     with open_runner(RunOptions(), index) as runner:
-        result = runner.run(cell_from_pins(root, pins, probes, index))
+        result = runner.run(cell_from_pins(root, pins, probes, index, on_demand=True))
     if result.status == "unknown":
         return no_basis(result.reason)
     return Judgement(result.status, "measured", result.reason, result)

@@ -9,11 +9,13 @@ from crosspin.cells import variations
 from crosspin.cells.model import Cell
 from crosspin.errors import BadInput, ExitStatus
 from crosspin.locking.index import Index
-from crosspin.probes.ids import parse_probe_id
+from crosspin.probes.export import exporters
+from crosspin.probes.ids import Export, parse_probe_id
 from crosspin.results.bundle import Origin
 from crosspin.results.compare import exit_status, narrowed_to
 from crosspin.results.model import CellResult
 from crosspin.running.invocation import SessionOptions
+from crosspin.running.model_architecture import architecture_of
 from crosspin.running.pool import Pool
 from crosspin.running.runner import RunOptions
 from crosspin.utils.platforms import require_cell_platform
@@ -68,6 +70,7 @@ class RunReport:
 def run(root: Path, request: RunRequest, progress: Progress) -> RunReport:
     require_cell_platform()
     _refuse_contradictions(request)
+    request = _with_architecture(request, root)
     workspace = None if request.pins else open_workspace(root, progress=progress)
     index = workspace.matrices.index if workspace else Index(root)
     asked = _select(workspace, request) if workspace else [cell_from_pins(root, request.pins, request.probes, index)]
@@ -102,6 +105,16 @@ def _refuse_contradictions(request: RunRequest) -> None:
         raise BadInput("give cell names or --matrix, not both")
     if request.inputs and not request.model:
         raise BadInput("--inputs goes with --model")
+
+
+def _with_architecture(request: RunRequest, root: Path) -> RunRequest:
+    """An exporter alone, with `--model`, stands for that exporter and the model's architecture."""
+    ids = [parse_probe_id(each) for each in request.probes]
+    if not request.model or not any(id.base in exporters() for id in ids):
+        return request
+    architecture = architecture_of(request.model, root)
+    named = (id._replace(base=str(Export(id.base, architecture))) if id.base in exporters() else id for id in ids)
+    return replace(request, probes=[str(id) for id in named])
 
 
 def _select(workspace: Workspace, request: RunRequest) -> list[Cell]:

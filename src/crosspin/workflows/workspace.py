@@ -16,7 +16,7 @@ from crosspin.errors import BadInput
 from crosspin.locking.index import Index
 from crosspin.locking.resolver import resolve
 from crosspin.matrix.model import ProbeEntry
-from crosspin.probes.catalogue import builtin_probes
+from crosspin.probes.catalogue import is_builtin
 from crosspin.probes.ids import parse_probe_id
 from crosspin.probes.libraries import libraries
 from crosspin.project import Project, find_project, require_project
@@ -86,10 +86,8 @@ class Workspace:
         if not self.staleness.is_current(result, cell, lock):
             return False
         # Only the hub knows whether a model has a new revision, so commands that work offline do not ask this.
-        return all(
-            model_fact(spec).items() <= ran.facts.items()
-            for spec, ran in zip(cell.probes, result.results, strict=False)
-        )
+        specs = {spec.id: spec for spec in cell.probes}
+        return all(model_fact(specs[ran.id]).items() <= ran.facts.items() for ran in result.results)
 
     def current_result(self, cell: Cell) -> CellResult | None:
         """The latest result, or else the accepted one, if it still holds."""
@@ -108,12 +106,19 @@ def open_workspace(root: Path, platform: str | None = None, progress: Progress =
     return Workspace(project, matrices, store, Baselines(store, project.reports), Staleness(matrices), progress)
 
 
-def cell_from_pins(root: Path, pins: Sequence[str], probe_ids: Sequence[str], index: Index) -> Cell:
-    """It needs a project only for that project's own probes. With no ids, it has the default probes."""
+def cell_from_pins(
+    root: Path, pins: Sequence[str], probe_ids: Sequence[str], index: Index, *, on_demand: bool = False
+) -> Cell:
+    """It needs a project only for that project's own probes. With no ids, it has the default probes.
+
+    `on_demand` adds the general workarounds to each export, for if it fails.
+    """
     ids = [parse_probe_id(each) for each in probe_ids]
-    if any(id.base not in builtin_probes() for id in ids) and find_project(root):
+    if not all(is_builtin(id.base) for id in ids) and find_project(root):
         return open_workspace(root).matrices.pinned_cell(pins, ids)
-    if ids:
+    if on_demand and ids and all(id.export and not id.workaround for id in ids):
+        chosen = [spec for id in ids for spec in probes.with_workarounds(ProbeEntry(id.base), root)]
+    elif ids:
         chosen = probes.choose(ids, (), root)
     else:
         chosen = [spec for id in libraries().default_probes for spec in probes.with_workarounds(ProbeEntry(id), root)]

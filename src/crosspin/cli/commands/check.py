@@ -8,13 +8,15 @@ from crosspin.answers.pins import pip_command
 from crosspin.answers.suggestion import Suggestion
 from crosspin.answers.versions import listing
 from crosspin.cli import options
-from crosspin.cli.terminal import print_fields, say, workaround_lines
+from crosspin.cli.terminal import print_fields, print_json, say, workaround_lines
 from crosspin.errors import BadInput, ExitStatus
 from crosspin.results.verdict import deciding_result
 from crosspin.utils.text import count
 from crosspin.workflows.check import CheckReport, check
+from crosspin.workflows.check_model import ModelReport, check_model
 
 _VERDICT_KEYS = ("versions", "status", "basis", "reason", "cell", "probes", "untested", "assumed")
+_KEYS = (*_VERDICT_KEYS, "suggestion", "alternatives", "command", "stale")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,21 +24,69 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("file", nargs="?", metavar="FILE", help="pip freeze, conda list, a requirements file, ...; - is standard input")
     add("--python", metavar="PATH", help="read this interpreter's or virtual environment's packages instead")
     add("--probe", action="append", default=[], metavar="ID", help="judge by these probes alone (repeatable)")
+    add("--model", metavar="HUB_ID", help="judge each exporter for this model's architecture; a folder will do too")
     add("--keep", action="append", default=[], metavar="PACKAGE", help="suggest no change to this (repeatable)")
     add("--run", action="store_true", help="install these versions here and run the probes")
     options.add_json(parser)
 
 
 def execute(args: argparse.Namespace) -> ExitStatus:
+    if args.model and not args.file and not args.python:
+        from crosspin.running.command.environment import find_python  # slow to import, and rarely needed
+
+        args.python = find_python(Path.cwd(), None)
     if bool(args.file) == bool(args.python):
         raise BadInput("give a FILE, - for standard input, or --python PATH")
     text = read_pasted(args.file) if args.file else list_installed(args.python)
+    if args.model:
+        return _check_model(args, text)
     report = check(Path.cwd(), text, probes=args.probe, keep=args.keep, run=args.run)
     if args.json:
-        print_fields(report, *_VERDICT_KEYS, "suggestion", "alternatives", "command", "stale")
+        print_fields(report, *_KEYS)
     else:
         say("\n".join([*_verdict_lines(report), *_way_out_lines(report)]))
     return report.exit_status
+
+
+def _check_model(args: argparse.Namespace, text: str) -> ExitStatus:
+    report = check_model(Path.cwd(), args.model, text, only=args.probe, keep=args.keep, run=args.run)
+    if args.json:
+        each = [{"exporter": name, **_fields(verdict)} for name, verdict in report.exporters.items()]
+        print_json(model=report.model, architecture=report.architecture, **_fields(report.best), exporters=each)
+    else:
+        say("\n".join(_model_lines(report)))
+    return report.best.exit_status
+
+
+def _fields(report: CheckReport) -> dict[str, object]:
+    return {key: getattr(report, key) for key in _KEYS}
+
+
+def _model_lines(report: ModelReport) -> Iterator[str]:
+    yield f"{report.model} is a {report.architecture}. Each verdict is that of a tiny model of its kind."
+    workarounds: dict[str, None] = {}
+    for name, verdict in report.exporters.items():
+        yield f"\n{name}: {_headline(verdict)}"
+        if verdict.reason:
+            yield f"  {verdict.reason}"
+        yield from _limit_lines(verdict)
+        if verdict.basis == "none":
+            yield f"  To find out: {verdict.command}"
+        for way in filter(None, [verdict.suggestion, *verdict.alternatives]):
+            rescue = f" with {' and '.join(way.workarounds)}" if way.workarounds else ""
+            yield f"  Passes{rescue} on: {pip_command(way.pins)}"
+            workarounds |= dict.fromkeys(way.workarounds)
+    for name in workarounds:
+        yield from workaround_lines(name)
+
+
+def _limit_lines(report: CheckReport) -> Iterator[str]:
+    for probe in report.result.results if report.result else ():
+        yield from (f"  {note}" for note in probe.notes if probe.decides and probe.id.export)
+    if report.untested:
+        yield f"  Not tested: {'; '.join(report.untested)}."
+    if report.assumed:
+        yield f"  Not in the text, and taken to be as in that cell: {', '.join(report.assumed)}."
 
 
 def _verdict_lines(report: CheckReport) -> Iterator[str]:
@@ -52,10 +102,7 @@ def _verdict_lines(report: CheckReport) -> Iterator[str]:
         yield f"  Basis: {cell.name} in {report.source}, run on {cell.date[:10]}{probes}."
     if report.stale:
         yield f"  Left out: {count(len(report.stale), 'stale result')} of this project. `crosspin run` measures anew."
-    if report.untested:
-        yield f"  Not tested: {'; '.join(report.untested)}."
-    if report.assumed:
-        yield f"  Not in the text, and taken to be as in that cell: {', '.join(report.assumed)}."
+    yield from _limit_lines(report)
 
 
 def _headline(report: CheckReport) -> str:
@@ -77,7 +124,7 @@ def _way_out_lines(report: CheckReport) -> Iterator[str]:
 
 
 def _suggestion_lines(title: str, suggestion: Suggestion) -> Iterator[str]:
-    rescue = f", with the workaround {suggestion.workarounds[0]}" if suggestion.workarounds else ""
+    rescue = f", with the workaround {' and '.join(suggestion.workarounds)}" if suggestion.workarounds else ""
     yield f"\n{title}{rescue} ({suggestion.cell}, Python {suggestion.python}, {suggestion.platform}):"
     yield f"  Changes: {', '.join(suggestion.changes) or 'none of your versions'}."
     yield f"  {pip_command(suggestion.pins)}"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from crosspin.answers.pasted.text import read_pasted
 from crosspin.cli import INTERRUPTED, options
-from crosspin.cli.terminal import log, print_json, say
+from crosspin.cli.terminal import log, print_json, say, workaround_lines
 from crosspin.utils.text import count
 from crosspin.workflows.fix import FixRequest, fix
 from crosspin.workflows.fix.report import Fix, FixReport
@@ -52,7 +52,10 @@ def _lines(report: FixReport) -> Iterator[str]:
     if report.error and not report.fixes:
         yield f"  {report.error}"
     for number, each in enumerate(report.fixes):
-        yield from _fix_lines("Or change" if number else "Change", each)
+        if each.workarounds:
+            yield from _workaround_lines("Or keep" if number else "Keep", each)
+        else:
+            yield from _fix_lines("Or change" if number else "Change", each)
     for each in report.unconfirmed:
         yield from _fix_lines("Passed once, but not confirmed:", each)
 
@@ -61,3 +64,10 @@ def _fix_lines(opening: str, fix: Fix) -> Iterator[str]:
     moves = (f"{name} {change.before or 'absent'} -> {change.after}" for name, change in fix.changes.items())
     yield f"\n{opening} {', '.join(moves)}:"
     yield f"  {fix.install}"
+
+
+def _workaround_lines(opening: str, fix: Fix) -> Iterator[str]:
+    yield f"\n{opening} your versions, and start your script with the code below."
+    yield "The command passes with it. Whether the model's outputs stay the same is for you to check."
+    for name in fix.workarounds:
+        yield from workaround_lines(name)

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from crosspin.locking.uv import Uv
-from crosspin.probes.catalogue import CELL_SIDE
+from crosspin.probes.literals import CELL_SIDE
 from crosspin.running.command.environment import UserEnvironment
 from crosspin.running.installed_files import changed_since, file_system_time, is_large_library, make_private
 

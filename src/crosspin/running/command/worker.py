@@ -17,7 +17,8 @@ from packaging.version import Version
 
 from crosspin.errors import BadInput
 from crosspin.locking.uv import Uv
-from crosspin.probes.catalogue import CELL_SIDE
+from crosspin.probes.catalogue import workaround_files
+from crosspin.probes.literals import CELL_SIDE
 from crosspin.running.command.environment import UserEnvironment
 from crosspin.running.command.environment_copy import PYTHONS_LOG, EnvironmentCopy
 from crosspin.running.command.folder_copy import FolderCopy, Snapshot
@@ -75,13 +76,13 @@ class CommandWorker:
         self._environment = EnvironmentCopy(environment, work / "env", uv, {str(folder.root): str(self._folder.root)})
         self._process: subprocess.Popen[bytes] | None = None
 
-    def run(self, changes: Mapping[str, str], *, fresh: bool = False) -> CommandRun:
+    def run(self, changes: Mapping[str, str], workarounds: Sequence[str] = (), *, fresh: bool = False) -> CommandRun:
         self._environment.prepare(changes, fresh=fresh)
         self._folder.restore()
         shutil.rmtree(self._work / "tmp", ignore_errors=True)
         (self._work / "tmp").mkdir(exist_ok=True)
         (self._work / PYTHONS_LOG).unlink(missing_ok=True)
-        returncode = self._execute(self._work / "output")
+        returncode = self._execute(self._work / "output", workarounds)
         self._refuse_other_versions(changes)
         run = self._judge(returncode, self._tail(self._work / "output"))
         if run.passed:
@@ -132,15 +133,16 @@ class CommandWorker:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
 
-    def _execute(self, log: Path) -> int | None:
+    def _execute(self, log: Path, workarounds: Sequence[str]) -> int | None:
         """The exit status, or None if it did not end in time."""
         words = [self._in_copy(word) for word in self._command.words]
+        patches = os.pathsep.join(str(workaround_files()[name]) for name in workarounds)
         with log.open("wb") as output:
             try:
                 self._process = subprocess.Popen(
                     words,
                     cwd=self._folder.root,
-                    env=self._variables(),
+                    env=self._variables() | {"CROSSPIN_WORKAROUNDS": patches},
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=subprocess.STDOUT,

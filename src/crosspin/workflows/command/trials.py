@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Protocol, Self
 
 import msgspec
+from msgspec.structs import replace
 
 from crosspin.answers.diagnosis.failure import read_failure
 from crosspin.errors import BadInput
 from crosspin.running.command.worker import CommandRun
 from crosspin.running.launcher import kill_descendants
+from crosspin.running.skipped_tests import tests_run
 from crosspin.running.trouble import CROWDED
 from crosspin.search.leads import Candidate
 from crosspin.utils.files import digest, read_records, write_records
@@ -28,7 +30,9 @@ class _Stored(msgspec.Struct):
 
 
 class Worker(Protocol):
-    def run(self, changes: Mapping[str, str], *, fresh: bool = False) -> CommandRun: ...
+    def run(
+        self, changes: Mapping[str, str], workarounds: Sequence[str] = (), *, fresh: bool = False
+    ) -> CommandRun: ...
 
     def kill(self) -> None: ...
 
@@ -41,12 +45,13 @@ class Trials:
         self._executor = ThreadPoolExecutor(len(workers))
         self._done = {each.key: each.run for each in _read(journal)}
         self.width, self.runs = len(workers), 0
+        self.fewest_tests = 0  # a run of pytest in which fewer pass has skipped some, and is no pass
         if self._done:
             progress(Update(f"Going on from {count(len(self._done), 'earlier run')}."))
 
     def run(self, candidates: Sequence[Candidate], *, again: bool = False) -> list[CommandRun]:
         """`again` runs them a second time, each in an environment that is made afresh."""
-        keys = [digest([candidate.changes, again]) for candidate in candidates]
+        keys = [digest([candidate.changes, candidate.workarounds, again]) for candidate in candidates]
         new = {key: candidate for key, candidate in zip(keys, candidates, strict=True) if key not in self._done}
         pending = list(new.items())
         while pending:
@@ -59,7 +64,7 @@ class Trials:
 
     def _run_together(self, batch: Sequence[tuple[str, Candidate]], *, fresh: bool) -> None:
         futures = [
-            self._executor.submit(worker.run, candidate.changes, fresh=fresh)
+            self._executor.submit(worker.run, candidate.changes, candidate.workarounds, fresh=fresh)
             for worker, (_, candidate) in zip(self._workers, batch, strict=False)
         ]
         try:
@@ -73,6 +78,8 @@ class Trials:
                 kill_descendants()
 
     def _keep(self, key: str, candidate: Candidate, run: CommandRun) -> None:
+        if run.passed and tests_run(run.output) < self.fewest_tests:
+            run = replace(run, fault="It skips a test that ran before.")
         self._done[key] = run
         self.runs += 1
         learnt = [_Stored(key, run) for key, run in self._done.items() if not run.trouble]
@@ -81,6 +88,8 @@ class Trials:
         others = len(candidate.changes) - len(candidate.asked)
         if others > 0:
             versions += f" and {count(others, 'package')} with it"
+        if candidate.workarounds:
+            versions += f", with {' and '.join(candidate.workarounds)}"
         why = f" ({candidate.why})" if candidate.why else ""
         outcome = "passes" if run.passed else run.trouble or shorten(str(read_failure(run)), 110)
         self._progress(Update(f"[{self.runs}] {versions}{why}: {outcome}"))

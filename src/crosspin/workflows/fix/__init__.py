@@ -10,6 +10,7 @@ from crosspin.answers.diagnosis.leads import Diagnoser
 from crosspin.answers.diagnosis.suspects import Owners
 from crosspin.answers.result_sets import result_sets
 from crosspin.errors import BadInput, Unavailable
+from crosspin.probes.ids import parse_probe_id
 from crosspin.running.command.environment import UserEnvironment, find_python
 from crosspin.running.command.worker import Command
 from crosspin.utils.platforms import current_platform
@@ -20,6 +21,7 @@ from crosspin.workflows.fix.frozen import install_frozen
 from crosspin.workflows.fix.probe_worker import ProbeWorker
 from crosspin.workflows.fix.report import FixReport
 from crosspin.workflows.fix.search import FixSearch
+from crosspin.workflows.fix.workarounds import find_workarounds, with_workarounds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,9 +55,11 @@ def fix(root: Path, request: FixRequest, progress: Progress) -> FixReport:
         tables = next(result_sets(None, current_platform()))
         diagnoser = Diagnoser(Owners(environment), planner, tables, copies.root, request.command, uses)
         search = FixSearch(environment, diagnoser, trials, request.max_runs, request.python)
+        may_patch = "torch" in environment.packages and all(parse_probe_id(each).export for each in request.probes)
         try:
             with trials:
-                return search.run()
+                names = find_workarounds(trials, request.max_runs) if may_patch else ()
+                return with_workarounds(search.run(), names)
         except KeyboardInterrupt:
             return search.so_far("It was interrupted. The same command goes on from here.", interrupted=True)
         except Unavailable as error:

@@ -25,7 +25,7 @@ class ProbeWorker:
         self._probes, self._environment, self._root, self._index = probes, environment, root, index
         self.uses = [name for name in needs_of_all(probes) if name in environment.packages]
 
-    def run(self, changes: Mapping[str, str], *, fresh: bool = False) -> CommandRun:
+    def run(self, changes: Mapping[str, str], workarounds: Sequence[str] = (), *, fresh: bool = False) -> CommandRun:
         """All of the user's packages that the cell turns out to need keep their versions."""
         # The index's release stands in for one from conda or a file. The project itself is built anew.
         usable = {
@@ -34,7 +34,7 @@ class ProbeWorker:
         versions = {name: Version(version).public for name, version in (usable | dict(changes)).items()}
         named = [name for name in dict.fromkeys([*self.uses, *libraries().companions, *changes]) if name in versions]
         pins = [*(f"{name}=={versions[name]}" for name in named), f"{PYTHON}=={self._environment.interpreter.minor}"]
-        cell = cell_from_pins(self._root, pins, self._probes, self._index)
+        cell = cell_from_pins(self._root, pins, ["+".join([id, *workarounds]) for id in self._probes], self._index)
         ours = {*OWN_PACKAGES, *OWN_DEPENDENCIES}
         held = [each for each in cell.request.constraints if package_of(each) not in versions]
         constraints = (*held, *(f"{name}=={each}" for name, each in versions.items() if name not in ours))

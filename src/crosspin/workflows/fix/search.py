@@ -12,6 +12,7 @@ from crosspin.answers.diagnosis.timeline import Timeline
 from crosspin.errors import Unavailable
 from crosspin.running.command.environment import UserEnvironment
 from crosspin.running.command.worker import CommandRun
+from crosspin.running.skipped_tests import tests_run
 from crosspin.search.leads import Candidate, GroupLead, Lead, Trial, Versions
 from crosspin.search.repair import Repair
 from crosspin.workflows.command.trials import Trials
@@ -58,7 +59,9 @@ class FixSearch:
         if diagnosis.not_versions:
             return self._report("not-versions", diagnosis.not_versions)
         self._repair = Repair(failed, self)
+        self._trials.fewest_tests = tests_run(first.output)
         self._search(self._repair)
+        self._trials.fewest_tests = 0  # `bounds` goes on to releases for which a suite may well skip tests
         return self._conclude(self._repair, diagnosis)
 
     def so_far(self, reason: str, *, interrupted: bool = False) -> FixReport:

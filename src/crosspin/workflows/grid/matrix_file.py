@@ -13,7 +13,7 @@ from packaging.version import Version
 from crosspin.errors import BadInput
 from crosspin.matrix import names
 from crosspin.matrix.model import FORMAT, PYTHON, Axis, Matrix, MatrixFile, ProbeEntry
-from crosspin.probes.catalogue import builtin_probes
+from crosspin.probes.catalogue import builtin_probe, is_builtin
 from crosspin.probes.ids import parse_probe_id
 from crosspin.project import Project
 from crosspin.results.model import CellResult
@@ -52,11 +52,11 @@ def matrix_of(root: Path, axes: Sequence[str], pins: Sequence[str], *, sweep: bo
 
 def with_probes(matrix: Matrix, probes: Sequence[str]) -> Matrix:
     ids = [parse_probe_id(each) for each in probes]
-    if any(id.workaround or id.base not in builtin_probes() for id in ids):
+    if any(id.workaround or not is_builtin(id.base) for id in ids):
         raise BadInput("--save takes built-in probes without a workaround; a matrix tries their workarounds anyway")
     pins = by_package(matrix.file.toolchain)
     python = exact_versions(pins.values()).get(PYTHON, matrix.file.python)
-    defaults = by_package(pin for id in reversed(ids) for pin in builtin_probes()[id.base].toolchain)
+    defaults = by_package(pin for id in reversed(ids) for pin in builtin_probe(id.base).toolchain)
     varied = {PYTHON, *(axis.package for axis in matrix.file.axes)}
     toolchain = tuple(pin for package, pin in (defaults | pins).items() if package not in varied)
     entries = tuple(ProbeEntry(id.base) for id in dict.fromkeys(ids))

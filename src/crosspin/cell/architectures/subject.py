@@ -1,0 +1,60 @@
+"""A model with its inputs, in the form that every exporter takes: tensors in, a tuple of tensors out."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any, Mapping, Sequence
+
+import torch
+
+
+@dataclasses.dataclass(frozen=True)
+class Subject:
+    module: Any
+    example: dict[str, Any]  # what it is exported with
+    inputs: dict[str, Any]  # other values of the same shapes, which show whether the export froze any
+    expected: dict[str, Any]  # the unpatched model's outputs for `inputs`, as arrays
+    left_out: tuple[str, ...] = ()  # inputs that the model takes, and with which it did not run
+
+    @property
+    def arguments(self) -> tuple[Any, ...]:
+        return tuple(self.example.values())
+
+    @property
+    def arrays(self) -> dict[str, Any]:
+        return {name: tensor.numpy() for name, tensor in self.inputs.items()}
+
+
+class _Positional(torch.nn.Module):  # type: ignore[misc]
+    def __init__(self, model: Any, inputs: Sequence[str], outputs: Sequence[str]) -> None:
+        super().__init__()
+        self.model, self._inputs, self._outputs = model, inputs, outputs
+
+    def forward(self, *tensors: Any) -> tuple[Any, ...]:
+        result = self.model(**_nested(dict(zip(self._inputs, tensors))))
+        return tuple(result[name] for name in self._outputs)
+
+
+def subject_of(model: Any, example: Mapping[str, Any], inputs: Mapping[str, Any]) -> Subject:
+    """Runs the model in plain torch. Its outputs are the float tensors that it returns by name."""
+    with torch.no_grad():
+        result = model(**_nested(inputs))
+    outputs = {name: each for name, each in result.items() if torch.is_tensor(each) and each.is_floating_point()}
+    expected = {name: each.detach().numpy() for name, each in outputs.items() if each.numel()}
+    if not expected or not all(each.isfinite().all() for each in outputs.values()):
+        raise ValueError("it gives no finite output in plain torch")
+    module = _Positional(model, list(inputs), list(expected)).eval()
+    return Subject(module, _plain_names(example), _plain_names(inputs), {f"out_{k}": v for k, v in expected.items()})
+
+
+def _nested(tensors: Mapping[str, Any]) -> dict[str, Any]:
+    """The name `a.b` is the key b of the argument a."""
+    arguments: dict[str, Any] = {}
+    for name, tensor in tensors.items():
+        argument, _, key = name.partition(".")
+        arguments[argument] = {**arguments.get(argument, {}), key: tensor} if key else tensor
+    return arguments
+
+
+def _plain_names(tensors: Mapping[str, Any]) -> dict[str, Any]:
+    return {name.rpartition(".")[2]: tensor for name, tensor in tensors.items()}

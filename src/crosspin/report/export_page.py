@@ -1,0 +1,111 @@
+"""docs/exports.md: which architecture exports with which exporter. Each function yields blocks of Markdown."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from packaging.version import Version
+
+from crosspin.answers.pins import pins_of, pip_command
+from crosspin.probes.catalogue import workaround_files
+from crosspin.probes.export.workarounds import GENERAL
+from crosspin.probes.ids import Export
+from crosspin.report import markup
+from crosspin.report.marks import MARKS, probe_rescuers
+from crosspin.report.markup import code, text
+from crosspin.report.table import Table
+from crosspin.results import verdict
+from crosspin.results.model import CellResult, ProbeResult
+from crosspin.utils.text import count, first_line
+
+_IMPACTS = {verdict.HARMLESS: "harmless", verdict.STOPS_QUANTIZER: "stops", verdict.GIVES_NAN: "NaN"}
+_WORDS = [
+    *(f"`{word}`: a tensor is not finite, and {meaning}." for meaning, word in _IMPACTS.items()),
+    "🩹 names the [workarounds](#workarounds) with which it passes, and still gives the unpatched model's outputs.",
+    "`unchecked`: parity was not checked, because the Core ML emulator lacks an op.",
+    "`partly`: the model ran without one of its inputs, so a part of it was not exported.",
+    "A number points to the error below the table.",
+]
+
+
+class _Run(NamedTuple):
+    cell: CellResult
+    probe: ProbeResult
+
+
+def render_exports(tables: Sequence[Table]) -> str:
+    return "\n\n".join(filter(None, _page(tables))) + "\n"
+
+
+def _page(tables: Sequence[Table]) -> Iterator[str]:
+    yield "# Which model exports"
+    yield (
+        "Each mark is one real run on a tiny model of that architecture. On Linux, Core ML's predictions are emulated. "
+        "Releases that are not listed were not run. `tox -e CELL` runs a cell again."
+    )
+    releases: dict[tuple[str, str, Version], list[CellResult]] = defaultdict(list)
+    for table in tables:
+        library = table.matrix.grid_axes[0].package
+        for result in table.results:
+            releases[table.platform, library, Version(result.axes[library])].append(result)
+    shown = {probe.status for cells in releases.values() for cell in cells for probe in cell.results}
+    yield markup.bullets([*(f"{each.emoji} {each.meaning}" for key, each in MARKS.items() if key in shown), *_WORDS])
+    if missing := [entry.name for table in tables for entry in table.entries if not entry.result or entry.result.stale]:
+        yield f"Left out, as they have no current result: {' '.join(map(code, missing))}."
+    for (platform, library, version), cells in sorted(releases.items(), reverse=True):
+        yield f"## {text(f'{library} {version} on {platform}')}"
+        while cells:
+            together, cells = _without_overlap(cells)
+            yield from _grid(together)
+    yield "## Workarounds"
+    for name in GENERAL:
+        yield f"### {name}"
+        yield markup.block(workaround_files()[name].read_text(encoding="utf-8").splitlines(), "python")
+
+
+def _without_overlap(cells: Sequence[CellResult]) -> tuple[list[CellResult], list[CellResult]]:
+    """The cells that fit in one grid, and the rest, which ran some of the same probes on another toolchain."""
+    together, rest, taken = [], [], set[str]()
+    for cell in cells:
+        probes = {each.probe for each in cell.results}
+        if probes & taken:
+            rest.append(cell)
+        else:
+            together.append(cell)
+            taken |= probes
+    return together, rest
+
+
+def _grid(cells: Sequence[CellResult]) -> Iterator[str]:
+    plain = (_Run(cell, each) for cell in cells for each in cell.results if not each.id.workaround)
+    runs = {export: run for run in plain if (export := run.probe.id.export)}
+    exporters = sorted({each.exporter for each in runs})
+    errors: dict[str, list[str]] = defaultdict(list)
+    rows = [
+        [text(name), *(_mark(runs.get(Export(exporter, name)), errors) for exporter in exporters)]
+        for name in dict.fromkeys(each.architecture for each in runs)
+    ]
+    if rows:
+        yield markup.table(["Architecture", *exporters], rows, centred_from=1)
+    yield "\n".join(
+        f"{number}. {code(texts[0])} ({count(len(texts), 'run')})" for number, texts in enumerate(errors.values(), 1)
+    )
+    yield markup.bullets(
+        f"{code(cell.name)}: {code(pip_command(pins_of(cell)) if cell.ran else cell.reason)}" for cell in cells
+    )
+
+
+def _mark(run: _Run | None, errors: dict[str, list[str]]) -> str:
+    """Adds the run's error to `errors`, by its signature."""
+    if run is None:
+        return " "
+    rescuers = probe_rescuers(run.cell, run.probe.probe)
+    words = [MARKS[run.probe.status].emoji, _IMPACTS.get(verdict.impact(run.probe), "")]
+    variants = [each for each in run.cell.results if each.id.base == run.probe.probe]
+    for failed in (each for each in variants if each.error and each.status != "non-finite"):
+        signature = verdict.error_signature(failed.error)
+        errors[signature].append(first_line(failed.error or "", 200))
+        words.append(f"<sup>{list(errors).index(signature) + 1}</sup>")
+    words += [f"🩹 {name}" for name in rescuers[:1]]
+    words += ["unchecked" if verdict.is_unchecked(run.probe) else "", "partly" if "left_out" in run.probe.facts else ""]
+    return " ".join(dict.fromkeys(filter(None, words)))

@@ -1,0 +1,117 @@
+"""`EXPORTER:ARCHITECTURE`, from its id to an answer."""
+
+import json
+
+import pytest
+from support.command import Crosspin
+from support.user_environment import make_environment
+
+from crosspin.cells.probes import choose
+from crosspin.probes.ids import parse_probe_id
+
+NEWEST = "transformers==5.27.1\ntorch==2.7.1\nnumpy==2.3.5\ncoremltools==9.0"
+TORCH = """
+from types import SimpleNamespace as Space
+def finfo(dtype): return Space(min=-3e38, max=3e38)
+class Tensor: ...
+nn = Space(functional=Space(scaled_dot_product_attention=None, interpolate=None))
+where = None
+"""
+
+
+def matrix(folder, lines):
+    axis = '[[axes]]\npackage = "transformers"\nversions = ["5.27"]'
+    folder.write("matrix/main.toml", f"format = 1\ncutoff = 2026-12-24\n{lines}\n{axis}")
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ('exporters = ["openvino"]', "go together"),
+        ('exporters = ["open-vino"]\narchitectures = ["bert"]', "choose from openvino"),
+        ('exporters = ["openvino"]\narchitectures = ["gpt_neox", "GPT-NeoX"]', "given twice"),
+        ('exporters = ["openvino"]\narchitectures = ["../bert"]', "is no architecture"),
+        ("", "there are none"),
+    ],
+)
+def test_a_bad_matrix(folder, crosspin, lines, message):
+    matrix(folder, lines)
+    assert message in crosspin("list", status=2).err
+
+
+@pytest.mark.parametrize(
+    ("probe", "message"),
+    [
+        ("openvino", "needs an architecture"),
+        ("openvino:", "is no architecture"),
+        ("openvino:bert+clamp", "its workarounds"),
+    ],
+)
+def test_a_bad_id(folder, crosspin, probe, message):
+    assert message in crosspin("run", "--pin", "torch", "--probe", probe, status=2).err
+
+
+def test_each_variant_has_its_own_hash_and_library(tmp_path):
+    ids = ["openvino:bert", "openvino:flux", "onnx-script:bert", "openvino:bert+finite-masks+missing-ops"]
+    specs = choose([parse_probe_id(each) for each in ids], (), tmp_path)
+    assert [str(spec.id) for spec in specs] == ids
+    assert len({spec.source for spec in specs}) == len(ids)
+    assert ("diffusers" in specs[1].needs, "transformers" in specs[1].needs) == (True, False)
+
+
+def test_a_real_export_tries_only_the_workarounds_that_its_failures_ask_for(folder, cache):
+    folder.write("model/config.json", json.dumps({"model_type": "T5"}))
+    folder.write("freeze.txt", NEWEST)
+    report = Crosspin()(
+        "check", "freeze.txt", "--model", "model", "--probe", "coreml_trace", "--run", "--json", status=1
+    ).json
+    assert (report["status"], report["basis"]) == ("error", "measured")
+    assert report["suggestion"]["workarounds"] == ["missing-ops", "finite-masks"]
+
+
+def test_check_answers_for_each_exporter_from_the_shipped_tables(folder, crosspin):
+    folder.write("model/config.json", json.dumps({"model_type": "bert"}))
+    folder.write("freeze.txt", NEWEST)
+    report = crosspin("check", "freeze.txt", "--model", "model", "--json").json
+    verdicts = {each["exporter"]: each for each in report["exporters"]}
+    assert [verdicts[name]["status"] for name in ("coreml-trace", "openvino")] == ["error", "pass"]
+    assert "def new_ones" in crosspin("check", "freeze.txt", "--model", "model").out
+    folder.write("model/config.json", json.dumps({"model_type": "never-measured"}))
+    assert crosspin("check", "freeze.txt", "--model", "model", "--json", status=3).json["basis"] == "none"
+
+
+@pytest.mark.parametrize(
+    ("name", "config", "architecture"),
+    [
+        ("model_index.json", {"_class_name": "StableDiffusionXLInpaintPipeline"}, "sdxl"),
+        ("config.json", {"_class_name": "UNet2DConditionModel", "addition_embed_type": None}, "sd"),
+        ("config.json", {"_class_name": "UNet2DConditionModel", "addition_embed_type": "text_time"}, "sdxl"),
+        ("config.json", {"model_type": "gpt_neox"}, "gpt-neox"),
+    ],
+)
+def test_the_architecture_comes_from_the_config(folder, crosspin, name, config, architecture):
+    folder.write(f"model/{name}", "\ufeff" + json.dumps(config))
+    folder.write("freeze.txt", NEWEST)
+    assert crosspin("check", "freeze.txt", "--model", "model", "--json").json["architecture"] == architecture
+
+
+@pytest.mark.parametrize("config", ["{", "[]", '{"_class_name": "WanPipeline"}'])
+def test_a_config_that_names_no_architecture(folder, crosspin, config):
+    folder.write("model/config.json", config)
+    folder.write("freeze.txt", NEWEST)
+    assert "--model model" in crosspin("check", "freeze.txt", "--model", "model", status=2).err
+
+
+def test_fix_tries_the_workarounds_on_a_script(folder, index, crosspin):
+    index.add("torch", "1.0.0", source=TORCH)
+    script = """
+        import torch
+        if not hasattr(torch, "diff"):
+            raise NotImplementedError("PyTorch convert function for op 'diff' not implemented.")
+        if torch.finfo(float).min < -65504:
+            raise ValueError("Input X contains infinity or a value too large")
+    """
+    folder.write("script.py", script)
+    make_environment(folder.root / ".venv", "torch")
+    (fix,) = crosspin("fix", "--json", "--", "python", "script.py", status=0).json["fixes"]
+    assert fix == {"changes": {}, "install": "", "workarounds": ["missing-ops", "finite-masks"]}
