@@ -12,7 +12,7 @@ from pathlib import Path
 from measuring import CROSSPIN, measure
 
 from crosspin.locking.model import Lock
-from crosspin.probes.catalogue import CELL_SIDE
+from crosspin.probes.literals import CELL_SIDE
 from crosspin.results.bundle import read_bundle
 from crosspin.results.compare import probe_outcome
 from crosspin.results.verdict import judge
