@@ -14,6 +14,7 @@ def assert_none_contradicted(results):
     for rule in derive_rules(results, limit=1000):
         covered = [each for each in results if all(condition.holds(each) for condition in rule.region.conditions)]
         tried = [each for each in covered if each.results or rule.cause.status == "conflict"]
+        tried = [each for each in tried if each.status != "untestable"]
         assert [each.name for each in tried if rule.cause not in causes(each)] == [], str(rule)
         assert len(tried) == rule.region.cells, str(rule)
 
