@@ -126,4 +126,5 @@ def test_a_quantizer_that_skips_the_weight_does_not_pass(probe, events):
 
 def test_a_full_disk_is_no_refusal(probe, events):
     search.search_all(probe, [refusing(OSError(errno.ENOSPC, "No space left on device"))])
-    assert [check["status"] for check in events("check")] == ["unknown"]
+    (check,) = events("check")
+    assert (check["status"], "No space left" in check["error"]) == ("error", True)  # which the host makes `unknown`

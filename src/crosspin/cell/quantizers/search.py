@@ -65,7 +65,7 @@ class Search:
             compressed = self.quantizer.compress(model)
         except Exception as error:
             failure = failures.describe(error)
-            if failure["status"] == "unknown":  # a full disk is no refusal
+            if failure["status"] == "unknown" or isinstance(error, (OSError, MemoryError)):  # no refusal
                 raise
             self.refusals[rows] = failure["error"].partition("\n")[0]
             return {}
