@@ -53,10 +53,9 @@ def _suggestion(cell: CellResult, evidence: Evidence, environment: Environment, 
     )
 
 
-def as_it_is(cell: CellResult) -> list[Suggestion]:
-    """For a cell of the user's own versions, if a workaround rescues it."""
-    stay = Suggestion(pins_of(cell), _workarounds(cell), [], cell.name, cell.python, cell.platform, [])
-    return [stay] if cell.rescued_by else []
+def as_it_is(cell: CellResult) -> Suggestion:
+    """For a cell of the user's own versions that a workaround rescues."""
+    return Suggestion(pins_of(cell), _workarounds(cell), [], cell.name, cell.python, cell.platform, [])
 
 
 def _workarounds(cell: CellResult) -> list[str]:

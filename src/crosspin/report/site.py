@@ -23,7 +23,7 @@ def write_site(tables: Sequence[Table], root: Path, out: Path) -> None:
         _write_all(built, _pages(grids, manual_pages(root)))
         for table in grids:
             _write_all(built, site_pages.cell_pages(table, grids))
-        _write_all(built, _data_and_styles(tables).items())
+        _write_all(built, _data_and_styles(tables, grids[0]).items())
         for picture in manual_pictures(root):
             (built / "docs").mkdir(exist_ok=True)
             shutil.copyfile(picture, built / picture.relative_to(root))
@@ -40,14 +40,14 @@ def _pages(tables: Sequence[Table], manual: list[Page]) -> Iterator[tuple[str, s
         yield page.path, render("page.html", page=page, contents=contents, up="../" * page.path.count("/"))
 
 
-def _data_and_styles(tables: Sequence[Table]) -> dict[str, str]:
+def _data_and_styles(tables: Sequence[Table], pictured: Table) -> dict[str, str]:
     return {
         **{f"_static/{path.name}": path.read_text(encoding="utf-8") for path in _ASSETS.glob("site.*")},
         "_static/marks.css": site_pages.mark_styles(),
         "results.json": exports.as_json(tables),
         "results.csv": exports.as_csv(tables),
-        "heatmap.svg": render_heatmap(version_tables(tables)[0]),
-        "badge.svg": render_badge(version_tables(tables)[0]),
+        "heatmap.svg": render_heatmap(pictured),
+        "badge.svg": render_badge(pictured),
         ".nojekyll": "",  # or GitHub Pages leaves out `_static`
         _MARKER: "",
     }

@@ -67,7 +67,7 @@ def check(root: Path, text: str, *, probes: Sequence[str], keep: Sequence[str], 
         judgement = no_basis("No current result has these packages and probes.")
     suggestions = suggest(evidence, environment, keep) if evidence and judgement.exit_status else []
     if run and judgement.cell and judgement.cell.rescued_by and judgement.cell.results[0].id.export:
-        suggestions = as_it_is(judgement.cell)
+        suggestions = [as_it_is(judgement.cell)]
     return CheckReport(
         versions=environment.versions,
         status=judgement.status,

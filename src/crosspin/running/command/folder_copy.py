@@ -76,7 +76,10 @@ class FolderCopy:
         for link in (*original.links, *original.environments):
             (self.root / link).symlink_to(self._target(original.root / link))
         for litter in (each for each in _listing(self._parent) if each != self.root and not each.is_symlink()):
-            shutil.rmtree(litter) if litter.is_dir() else litter.unlink()
+            if litter.is_dir():
+                shutil.rmtree(litter)
+            else:
+                litter.unlink()
         for sibling in _listing(original.root.parent):  # for paths such as ../data
             if not os.path.lexists(self._parent / sibling.name):
                 (self._parent / sibling.name).symlink_to(sibling)
