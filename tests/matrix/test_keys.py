@@ -28,7 +28,7 @@ def load(folder):
         (f'toolchain = ["six @ file:///six"]\n{AXIS}{PROBE}', "given by URL"),
         (f"memory_gb = 1\nmemory-gb = 2\n{AXIS}{PROBE}", "'memory-gb' is given twice"),
         (f'{AXIS}python = "3.11"\n{PROBE}', "it belongs elsewhere"),
-        (f'{AXIS}versions = ["1.0"]\n{PROBE}', "not both"),
+        (f'[[axes]]\npackage = "python"\nrange = ">=3.10"\n{PROBE}', "takes no `range`"),
         (f"{AXIS}search = true\n{PROBE}", "only an optional axis"),
         (f"{AXIS}optional = true\n{PROBE}", "all are optional"),
         (f'{AXIS}short = "a1"\n{PROBE}', "letters only"),

@@ -28,8 +28,12 @@ class Expansion:
         return self._minors[package]
 
     def values(self, axis: Axis) -> list[Choice]:
-        if axis.versions:
-            return [Choice.from_text(version) for version in axis.versions]
+        listed = [Choice.from_text(version) for version in axis.versions]
+        if listed and axis.range is None:
+            return listed
+        return list(dict.fromkeys([*listed, *self._within_range(axis)]))
+
+    def _within_range(self, axis: Axis) -> list[Choice]:
         within = last_patches(SpecifierSet(axis.range or "").filter(self.releases(axis.package)))
         if not within:
             raise BadInput(f"{self.matrix.path}: axes: no release of {axis.package} is within {axis.range!r}")

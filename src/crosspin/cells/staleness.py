@@ -76,8 +76,9 @@ class Staleness:
 
 
 def _allows(axis: Axis, version: str) -> bool:
-    if not axis.versions:
-        return SpecifierSet(axis.range or "").contains(version, prereleases=True)
+    has_range = axis.range is not None or not axis.versions
+    if has_range and SpecifierSet(axis.range or "").contains(version, prereleases=True):
+        return True
     if axis.package == PYTHON:
         return version in axis.versions
     forms = {Choice.minor_of(Version(version)), Choice(Version(version), exact=True)}

@@ -177,8 +177,8 @@ def _exports(file: MatrixFile) -> list[ProbeEntry]:
 def _axis(key: str, axis: Axis) -> Axis:
     package = _at(f"{key}.package", _package, axis.package)
     is_python = package == model.PYTHON
-    if axis.range is not None and axis.versions:
-        raise _BadKey(key, "give `range` or `versions`, not both")
+    if is_python and axis.range is not None:
+        raise _BadKey(key, "Python has no index, so it needs `versions` and takes no `range`")
     if not axis.versions and (is_python or (axis.range is None and not axis.optional)):
         raise _BadKey(key, "needs `versions`" if is_python else "needs `range` or `versions`")
     if axis.search and not axis.optional:
