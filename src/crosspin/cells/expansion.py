@@ -43,8 +43,18 @@ class Expansion:
             for choice, version in within.items()
         ]
 
+    def every_release(self, axis: Axis) -> list[str]:
+        """The listed versions and all the patches within the range, oldest first."""
+        minors = self.minors(axis.package)
+        listed = [minors.get(each, str(each.version)) for each in self.values(axis)]
+        within = SpecifierSet(axis.range).filter(self.releases(axis.package)) if axis.range is not None else ()
+        return sorted({*listed, *within}, key=Version)
+
     def grid(self) -> list[str]:
         axes = self.matrix.grid_axes
+        if self.matrix.is_pair:  # its other cells come into being as the search reaches them
+            newest = {axis.package: Choice(Version(self.every_release(axis)[-1]), exact=True) for axis in axes}
+            return [format_name(newest, self.matrix)]
         if not self.matrix.file.grid:
             return []
         values = [self.values(axis) for axis in axes]

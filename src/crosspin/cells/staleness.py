@@ -48,7 +48,7 @@ class Staleness:
         with contextlib.suppress(Unavailable):  # with no lock and no index, the axes must do
             if self._matrices.expansion(matrix).lists(result.name):
                 return True
-            if result.listed:
+            if result.listed and not matrix.is_pair:
                 return False
         was_searched = any(axis.search and axis.package in result.axes for axis in matrix.file.axes)
         if result.listed is False and not was_searched:  # it was asked for by name

@@ -154,6 +154,11 @@ def _checked(file: MatrixFile, root: Path) -> MatrixFile:
     _unique("axes", (axis.package for axis in file.axes))
     _unique("axes", (axis.short for axis in file.axes))
     _unique("probes", (probe.id for probe in file.probes))
+    packages = {axis.package for axis in file.axes if not axis.optional}
+    if file.sweep == "ranges" and (len(packages) != 2 or model.PYTHON in packages):
+        raise _BadKey("sweep", '"ranges" needs two axes: a library, then a package that it depends on')
+    if file.stride and file.sweep != "ranges":
+        raise _BadKey("stride", 'goes with sweep = "ranges"')
     if all(axis.optional for axis in file.axes):
         raise _BadKey("axes", "all are optional, so there is no cell")
     if all(probe.advisory or probe.cells for probe in file.probes):

@@ -64,7 +64,8 @@ class MatrixFile(_Table, frozen=True):
     from_source: tuple[str, ...] = ()  # requirements: building runs a release's code, so each must be allowed
     torch_backend: Literal["", "cpu"] = ""
     grid: bool = True
-    sweep: Literal["", "boundaries"] = ""
+    sweep: Literal["", "boundaries", "ranges"] = ""
+    stride: Annotated[int, msgspec.Meta(ge=0)] = 0
     cells: tuple[str, ...] = ()
     quick: tuple[str, ...] = ()
     project: str = ""
@@ -88,6 +89,11 @@ class Matrix(msgspec.Struct, frozen=True):
     @property
     def title(self) -> str:
         return self.file.title or self.name
+
+    @property
+    def is_pair(self) -> bool:
+        """Whether it searches for the releases of its second axis that each release of its first works with."""
+        return self.file.sweep == "ranges"
 
     @property
     def grid_axes(self) -> list[Axis]:

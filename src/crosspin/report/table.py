@@ -110,7 +110,8 @@ def _table(expansion: Expansion, staleness: Staleness, store: Store, *, is_first
     accepted = {result.name: result for result in staleness.mark(store.accepted(matrix.name).values())}
     is_sparse = not is_first and len(accepted) <= _FEW
     grid = set(expansion.grid()) if len(matrix.grid_axes) > 1 and not is_sparse else set()
-    inferred = {each.name: each for each in replay(expansion, accepted.values())} if matrix.file.sweep else {}
+    is_swept = matrix.file.sweep == "boundaries"
+    inferred = {each.name: each for each in replay(expansion, accepted.values())} if is_swept else {}
     accepted = {name: result for name, result in accepted.items() if name not in inferred}  # these are stale
     declared = [
         Entry(

@@ -22,6 +22,9 @@ class DaskPool:
     def __init__(self, options: RunOptions, address: str, deadline: float = float("inf")) -> None:
         self._options, self._address, self._deadline = options, address, deadline
 
+    def staying_warm(self) -> contextlib.AbstractContextManager[None]:
+        return contextlib.nullcontext()
+
     def run(self, tasks: Sequence[Task]) -> Generator[CellResult, None, None]:
         if not tasks:
             return

@@ -1,11 +1,12 @@
 """Runs cells side by side, keeping similar cells on one worker so that its warm process stays useful."""
 
+import contextlib
 import os
 import queue
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
@@ -44,6 +45,9 @@ class Pool(Protocol):
     def run(self, tasks: Sequence[Task]) -> Generator[CellResult, None, None]:
         """Yield each result as it arrives. Past the pool's deadline, no further cell starts."""
 
+    def staying_warm(self) -> contextlib.AbstractContextManager[None]:
+        """For a search with many rounds: meanwhile, workers keep their environments between calls of `run`."""
+
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -51,6 +55,9 @@ def cores() -> int:
 
 def affinity(cell: Cell) -> tuple[str, ...]:
     """Cells that agree in this share most of their imports and traces."""
+    lowest_layer = cell.warm[0] if cell.warm else ()
+    if costly := [f"{package} {version}" for package, version in cell.axes.items() if package in lowest_layer]:
+        return tuple(costly)  # another torch costs more than anything else, whatever the matrix
     return cell.matrix, *list(cell.axes.values())[:1]
 
 
@@ -58,6 +65,27 @@ class LocalPool:
     def __init__(self, options: RunOptions, index: Index, workers: int = 0, deadline: float = float("inf")) -> None:
         """`deadline` is on the clock of `time.monotonic`."""
         self._options, self._index, self._workers, self._deadline = options, index, workers or cores(), deadline
+        self._kept: contextlib.ExitStack | None = None
+        self._idle: queue.SimpleQueue[Runner] = queue.SimpleQueue()
+
+    @contextlib.contextmanager
+    def staying_warm(self) -> Iterator[None]:
+        try:
+            with contextlib.ExitStack() as self._kept:
+                yield
+        finally:
+            self._kept, self._idle = None, queue.SimpleQueue()
+
+    @contextlib.contextmanager
+    def _runner(self) -> Iterator[Runner]:
+        with contextlib.ExitStack() as own:
+            try:
+                runner = self._idle.get_nowait()
+            except queue.Empty:
+                runner = (self._kept or own).enter_context(open_runner(self._options, self._index))
+            yield runner
+            if self._kept:
+                self._idle.put(runner)
 
     def run(self, tasks: Sequence[Task]) -> Generator[CellResult, None, None]:
         remove_abandoned_work()
@@ -86,7 +114,7 @@ class LocalPool:
 
     def _work(self, backlog: "_Backlog", outbox: "queue.Queue[CellResult | BaseException | None]") -> None:
         try:
-            with open_runner(self._options, self._index) as runner:
+            with self._runner() as runner:
                 task = None
                 while time.monotonic() < self._deadline and (task := backlog.take(task)):
                     outbox.put(run_task_on(runner, task))

@@ -28,9 +28,9 @@ def list_cells(root: Path, matrices: Sequence[str], platform: str | None) -> lis
         accepted = {
             each.name: each for each in workspace.staleness.mark(workspace.store.accepted(matrix.name).values())
         }
-        if matrix.file.sweep:
+        if matrix.file.sweep == "boundaries":
             accepted |= {each.name: each for each in replay(expansion, accepted.values())}
-        for name in expansion.names():
+        for name in dict.fromkeys([*(accepted if matrix.is_pair else ()), *expansion.names()]):
             result = accepted.get(name)
             lock = None if result and not result.stale else _stored_lock(workspace, matrix, name)
             unresolved = lock if isinstance(lock, Unresolved) else None

@@ -69,6 +69,21 @@ def relock(workspace: Workspace, matrix: Matrix, *, everything: bool = False) ->
     return Relocked(matrix.name, path, {cell.name: resolutions[cell.name] for cell in cells}, len(affected))
 
 
+def extend_locks(workspace: Workspace, cells: Sequence[Cell]) -> None:
+    """Add the cells that a current lock file lacks. One that cannot be resolved now is left for its run to report."""
+    matrices = workspace.matrices
+    files = {name: matrices.locks.read(name) for name in {cell.matrix for cell in cells}}
+    locked = (cell for cell in cells if files[cell.matrix].cutoff == cell.request.cutoff)
+    new = [cell for cell in locked if not matrices.stored_lock(cell)]
+    with ThreadPoolExecutor(2 * cores()) as executor:
+        resolutions = list(executor.map(lambda cell: resolve(cell.request, matrices.index), new))
+    for cell, resolution in zip(new, resolutions, strict=True):
+        if not (isinstance(resolution, Unresolved) and resolution.status == "unknown"):
+            files[cell.matrix].put(cell.name, cell.request, resolution)
+    for name in {cell.matrix for cell in new}:
+        matrices.locks.write(name, files[name])
+
+
 def _refuse_lost_releases(old: LockFile, new: LockFile, index: Index) -> None:
     """While one index of several is down, what was locked from it would give way to another's releases."""
     if not index.has_several:

@@ -84,7 +84,8 @@ def run(root: Path, request: RunRequest, progress: Progress) -> RunReport:
     pool = request.machines.pool(options, index)
     if workspace and (request.is_whole_matrix or len(cells) > 1) and not request.session.pytest_arguments:
         journal = Journal(workspace, [[cell.name for cell in cells], not request.session.reuse, options.force_clashes])
-        results = _run_resumably(workspace, cells, pool, journal, request)
+        with pool.staying_warm():
+            results = _run_resumably(workspace, cells, pool, journal, request)
     else:
         results = run_cells(cells, pool, workspace, progress)
 

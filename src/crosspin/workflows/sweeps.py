@@ -10,6 +10,7 @@ from crosspin.matrix.model import Matrix
 from crosspin.results.model import CellResult
 from crosspin.search.matrix_sweep import sweep_matrix
 from crosspin.workflows.older_releases import Run
+from crosspin.workflows.pair_search import search_pairs
 from crosspin.workflows.workspace import Workspace
 
 
@@ -17,8 +18,10 @@ def run_by_sweep(workspace: Workspace, cells: Sequence[Cell], run: Run) -> tuple
     """The results of this run, and those of the other cells: inferred or, if still current, measured earlier."""
     by_name = workspace.matrices.by_name
     ran = run([cell for cell in cells if not by_name[cell.matrix].file.sweep])
+    ran += search_pairs(workspace, [cell for cell in cells if by_name[cell.matrix].is_pair], run)
     others: list[CellResult] = []
-    for matrix in (by_name[name] for name in dict.fromkeys(cell.matrix for cell in cells) if by_name[name].file.sweep):
+    used = [by_name[name] for name in dict.fromkeys(cell.matrix for cell in cells)]
+    for matrix in (each for each in used if each.file.sweep == "boundaries"):
         measured, rest = _sweep(
             workspace, matrix, {each.name: each for each in cells if each.matrix == matrix.name}, run
         )

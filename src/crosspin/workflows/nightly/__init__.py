@@ -104,10 +104,11 @@ def _measure(workspace: Workspace, night: Night, request: NightlyRequest, deadli
         return results
 
     cells = newest_first(matrices, cells)
-    first = run(cells) if machines.shard else run_by_sweep(workspace, cells, run)[0]
-    swept = {result.name for result in first}
-    spare = [cell for cell in cells if matrices.by_name[cell.matrix].file.sweep and cell.name not in swept]
-    night.results = with_older_releases(matrices, [*first, *run(spare)], run)
+    with pool.staying_warm():
+        first = run(cells) if machines.shard else run_by_sweep(workspace, cells, run)[0]
+        swept = {result.name for result in first}
+        spare = [cell for cell in cells if matrices.by_name[cell.matrix].file.sweep and cell.name not in swept]
+        night.results = with_older_releases(matrices, [*first, *run(spare)], run)
     done = {result.name for result in night.results}
     night.postponed = [cell.name for cell in cells if cell.name not in done]
     night.news = find_news(workspace, night.results)
