@@ -19,7 +19,7 @@ def search(truth, start, excluded=lambda row: (), stride=8):
 
 def test_one_break_is_found_to_the_release_in_both_directions_with_few_runs():
     works = search(lambda row, column: row >= 21 or column < 37, start=lambda row: 5)
-    assert (works[20, 36], works[20, 37], works[21, 37]) == (True, False, True)
+    assert (works[0, 36], works[0, 37], works[20, 37], works[21, 37]) == (True, False, False, True)
     assert len(works) < 50
 
 

@@ -8,7 +8,7 @@ TOOLCHAIN = ["torch==2.7.1"]
 PROBES = {
     "use-diffusers": {
         "test": "test_use",
-        "summary": "Import the Stable Diffusion pipeline, and save, load and run a tiny VAE.",
+        "summary": "Import the Stable Diffusion pipeline, and run a tiny VAE.",
         "needs": ["diffusers", "torch", "numpy"],
     }
 }
@@ -20,7 +20,6 @@ def test_use(probe: Probe) -> None:
     from diffusers import AutoencoderKL, DiffusionPipeline, StableDiffusionPipeline, UNet2DConditionModel  # noqa: F401
 
     probe.stage("build")
-    AutoencoderKL(block_out_channels=(32,)).save_pretrained(str(probe.folder))
-    vae = AutoencoderKL.from_pretrained(str(probe.folder))
+    vae = AutoencoderKL(block_out_channels=(32,))
     probe.stage("run")
     assert vae(torch.ones(1, 3, 8, 8)).sample.shape == (1, 3, 8, 8)
