@@ -49,10 +49,12 @@ def known_packages(result_sets: Iterable[ResultSet]) -> set[str]:
     packages = {
         PYTHON,
         *libraries().companions,
+        *libraries().stand_ins,
         *needs_of_all([*builtin_probes(), *(f"{each}:any" for each in exporters())]),
     }
     for result_set in result_sets:
         packages |= {axis for results in result_set.matrices.values() for each in results for axis in each.axes}
+        packages |= {package for table in result_set.pairs for package in table.packages}
         packages |= {axis for each in result_set.stale for axis in each.axes}
         packages |= {package for own in result_set.own_needs.values() for package in own}
     return packages

@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -11,12 +11,13 @@ from packaging.specifiers import SpecifierSet
 from crosspin.answers.evidence import Evidence
 from crosspin.answers.nearest import fits
 from crosspin.answers.pasted.environment import Environment
-from crosspin.answers.versions import minor, ordered, parsed, same, version_in
+from crosspin.answers.versions import listing, minor, ordered, parsed, same, version_in
 from crosspin.errors import ExitStatus
 from crosspin.matrix.model import PYTHON
 from crosspin.probes.libraries import libraries
 from crosspin.results.model import CellResult, Status
 from crosspin.utils.requirements import package_of, specifier_of
+from crosspin.utils.text import count
 
 MAX_STEPS = 2  # measured minors, over all axes together
 
@@ -29,6 +30,11 @@ class Judgement:
     cell: CellResult | None = None  # what the verdict rests on
     untested: tuple[str, ...] = ()  # how the environment differs from that cell
     assumed: tuple[str, ...] = ()  # what the cell had, where the text is silent
+    failing_cells: tuple[str, ...] = ()  # within the text's ranges
+
+    @property
+    def fails(self) -> bool:
+        return self.exit_status == ExitStatus.FAILED
 
     @property
     def exit_status(self) -> ExitStatus:
@@ -44,6 +50,8 @@ def no_basis(reason: str) -> Judgement:
 
 
 def judge_environment(evidence: Evidence, environment: Environment, platform: str) -> Judgement:
+    if partly := part_fails(evidence.results, environment):
+        return partly
     versions = {package: each for package, each in environment.wanted.items() if isinstance(each, str)}
     for axis in evidence.axes:
         measured = ordered(result.axes[axis] for result in evidence.results)
@@ -65,11 +73,40 @@ def judge_environment(evidence: Evidence, environment: Environment, platform: st
     verdict = Judgement(cell.status, "inferred" if untested else "measured", cell.reason, cell, untested, assumed)
     if cell.status != "conflict" and (broken := _broken_bound(evidence, environment, cell)):
         return replace(verdict, status="conflict", basis="inferred", reason=broken, assumed=())
+    if cell.ran and (beyond := next(_beyond_measured(evidence, environment), "")):
+        return no_basis(f"{beyond} lies outside the releases measured in {cell.matrix}.")
     if votes < len(nearest) and (cell.works or votes <= len(nearest) / 2):
         return no_basis(f"The nearest measured cells disagree: {_listed(nearest)}.")
     if cell.status == "pass" and untested and (doubts := neighbours.failing_on_closer_toolchain(cell)):
         return no_basis(f"{cell.name} passes, but on a toolchain more like this one there is {_listed(doubts)}.")
     return verdict
+
+
+def part_fails(results: Sequence[CellResult], environment: Environment) -> Judgement | None:
+    """The verdict on ranges that hold a failing cell. A clash does not count, as an installer avoids it."""
+    wanted = environment.wanted
+    ranged = (each for each in results if each.ran and environment.ranges.keys() & each.axes.keys() - {PYTHON})
+    inside = [
+        cell for cell in ranged if all(each in wanted and fits(cell.axes[each], wanted[each]) for each in cell.axes)
+    ]
+    failing = [cell for cell in inside if cell.status not in ("pass", "unknown", "untestable")]
+    if not failing:
+        return None
+    cell = max(failing, key=lambda each: [*map(parsed, each.axes.values())])
+    share = f"{len(failing):,} of the {count(len(inside), 'measured cell')} within the ranges"
+    reason = (
+        f"{share} {'fails' if len(failing) == 1 else 'fail'}. The newest is {listing(cell.axes.items())}: {cell.reason}"
+    )
+    return Judgement(cell.status, "inferred", reason, cell, failing_cells=tuple(each.name for each in failing))
+
+
+def _beyond_measured(evidence: Evidence, environment: Environment) -> Iterator[str]:
+    """The packages that matter and are newer or older than in any cell."""
+    minor_parts = set(libraries().followers) - set(libraries().always_needed)
+    for package in (each for each in evidence.needed if each in environment.versions and each not in minor_parts):
+        measured = ordered(filter(None, (version_in(each, package) for each in evidence.results if each.ran)))
+        if measured and not minor(measured[0]) <= minor(environment.versions[package]) <= minor(measured[-1]):
+            yield f"{package} {environment.versions[package]}"
 
 
 class _Neighbours:
@@ -136,20 +173,38 @@ def _listed(cells: Sequence[CellResult]) -> str:
 
 
 def _differences(evidence: Evidence, environment: Environment, cell: CellResult, platform: str) -> Iterator[str]:
-    wanted = environment.wanted
     # A clash between two pins stands whatever else is installed.
-    for package in [*evidence.relevant, PYTHON] if cell.ran else evidence.axes:
-        held, given = version_in(cell, package), wanted.get(package)
-        if package in environment.unversioned:
-            yield f"{package} from a URL or a folder"
-        elif isinstance(given, SpecifierSet) and (package in evidence.axes or not (held and fits(held, given))):
-            yield f"{package}{given} (measured: {held or 'without it'})"
-        elif isinstance(given, str) and not (held and same(held, given)):
-            patch = held and minor(held) == minor(given) and not parsed(given).is_prerelease
-            yield f"{package} {given} (measured: {'the patch release ' if patch else ''}{held or 'without it'})"
-    if cell.ran and platform != cell.platform:
-        yield f"{platform} (measured: {cell.platform})"
+    packages = [each for each in (evidence.relevant if cell.ran else evidence.axes) if each != PYTHON or not cell.ran]
+    for package in packages:
+        yield from _difference(package, environment, cell, is_axis=package in evidence.axes)
+    yield from circumstances(environment, cell, packages, platform)
     yield from (f"{axis}, which the text does not name" for axis in evidence.unjudged)
+
+
+def _difference(package: str, environment: Environment, cell: CellResult, *, is_axis: bool) -> Iterator[str]:
+    held, given = version_in(cell, package), environment.wanted.get(package)
+    if isinstance(given, SpecifierSet) and (is_axis or not (held and fits(held, given))):
+        yield f"{package}{given} (measured: {held or 'without it'})"
+    elif isinstance(given, str) and not (held and same(held, given)):
+        patch = held and minor(held) == minor(given) and not parsed(given).is_prerelease
+        yield f"{package} {given} (measured: {'the patch release ' if patch else ''}{held or 'without it'})"
+
+
+def circumstances(environment: Environment, cell: CellResult, packages: Iterable[str], platform: str) -> Iterator[str]:
+    """How the environment differs from a cell, other than in the versions of its packages."""
+    for package in packages:
+        if package in environment.unversioned | environment.elsewhere:
+            yield f"{package} from a URL or a folder"
+        if package in environment.stand_ins:
+            yield f"{environment.stand_ins[package]} (measured: {package})"
+    if cell.ran:
+        yield from _difference(PYTHON, environment, cell, is_axis=False)
+    if cell.ran and platform != cell.platform:
+        yield other_platform(platform, cell)
+
+
+def other_platform(platform: str, cell: CellResult) -> str:
+    return f"{platform} (measured: {cell.platform})"
 
 
 def _broken_bound(evidence: Evidence, environment: Environment, cell: CellResult) -> str:

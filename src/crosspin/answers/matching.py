@@ -1,4 +1,4 @@
-"""Finds recorded failures in a pasted log. A message must be there word for word, or it is no match."""
+"""Finds recorded failures in a pasted log. The message must be there word for word, and come from the same place."""
 
 import functools
 import re
@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from crosspin.answers.causes import plain_error
+from crosspin.answers.pasted.frames import Frames, read_frames
 from crosspin.answers.pasted.text import tidy
 from crosspin.answers.versions import minor
 from crosspin.matrix.model import PYTHON
@@ -15,7 +16,12 @@ from crosspin.results.model import CellResult, ProbeResult
 _SPECIFIC = 30  # characters. A shorter message counts only together with its exception's name.
 _COMPARED = 110  # what follows is mostly advice and values
 _EXCEPTION = re.compile(r"(?:SIG[A-Z]+: )?(?:[\w.]*(?:Error|Exception)|error): ")
-_LIBRARY_FRAME = re.compile(r"(?:site|dist)-packages[/\\]")
+_SOURCE_PLACE = re.compile(r".*\.(?:cc|cpp|h):\d+ (?:.*\) )?")  # C++ libraries start with the file and the function
+_IMPORT_ERRORS = ("ImportError: cannot import name", "ModuleNotFoundError")
+# A message of Python's own, with no name in it, can come from anywhere.
+_GENERIC = re.compile(
+    r"(?:Index|Key|Type|Value|Assertion|ZeroDivision)Error:?(?:[a-z ]{0,40}| '?\w{0,3}'?)|.*'NoneType' object.*"
+)
 _VERSION = r"(?:==|>=|v)?(?P<version>\d{1,9}(?:\.\d{1,9}){1,3})[\w.+,<>=]{0,20}?"
 
 
@@ -41,6 +47,7 @@ def _wording(text: str) -> str:
 def _essence(error: str) -> str:
     prefix = _EXCEPTION.match(error)
     message = error[prefix.end() :] if prefix else error
+    message = _SOURCE_PLACE.sub("", message)
     error = error.removeprefix(re.sub(r"(SIG[A-Z]+: )?.*", r"\1", error, count=1))
     return _wording(message if len(message) >= _SPECIFIC else error).rstrip(".")[:_COMPARED]
 
@@ -62,12 +69,14 @@ def _errors(text: str, results: Sequence[CellResult]) -> list[Match]:
         return next((each.source for each in reported if each.like in error), None)
 
     is_called_from = functools.cache(lambda word: squeezed(word) in wording)
-    has_libraries = _LIBRARY_FRAME.search(wording) is not None
+    frames = read_frames(text)
     matches: dict[str, Match] = {}
     for cell, forced, probe in _failures(results):
         error = plain_error(probe)
         source = source_of(error)
-        if source is None or (has_libraries and not any(map(is_called_from, _context(cell, probe)))):
+        if source is None or not _is_raised_alike(error, probe.origin, frames):
+            continue
+        if frames.packages and not any(map(is_called_from, _context(cell, probe))):
             continue
         match = matches.setdefault(_essence(error), Match(error, source))
         if forced:
@@ -76,6 +85,14 @@ def _errors(text: str, results: Sequence[CellResult]) -> list[Match]:
             match.cells.append(cell)
         match.probes.append(probe)
     return list(matches.values())
+
+
+def _is_raised_alike(error: str, origin: str, frames: Frames) -> bool:
+    if _GENERIC.fullmatch(error):
+        return origin in frames.raising_files
+    if error.startswith(_IMPORT_ERRORS) and origin and frames.packages:  # the importer is the one to blame
+        return any(file.partition("/")[0] == origin.partition("/")[0] for file in frames.raising_files)
+    return True
 
 
 def _failures(results: Sequence[CellResult]) -> Iterator[tuple[CellResult, str, ProbeResult]]:

@@ -1,9 +1,10 @@
 """The results that answers rest on: a project's own, or those that ship with crosspin."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from crosspin.answers.pairs.table import PairTable, is_pair_table
 from crosspin.matrix.model import MatrixFile
 from crosspin.project import Project
 from crosspin.results.baseline import platforms_to_ask
@@ -24,6 +25,17 @@ class ResultSet:
     own_needs: dict[str, list[str]] = field(default_factory=dict)  # by matrix: what its file adds to the built-ins'
     stale: list[CellResult] = field(default_factory=list)  # left out of `matrices`
     exports: dict[str, list[CellResult]] = field(default_factory=dict)  # tables that answer only if a probe is named
+    pairs: list[PairTable] = field(default_factory=list)
+    is_shipped: bool = True
+
+    @property
+    def every_result(self) -> list[CellResult]:
+        """But for the tables of exports."""
+        return [each for results in (*self.matrices.values(), *(t.results for t in self.pairs)) for each in results]
+
+    def only(self, matrices: Collection[str]) -> "ResultSet":
+        chosen = {name: results for name, results in self.with_exports.matrices.items() if name in matrices}
+        return replace(self, matrices=chosen, exports={})
 
     @property
     def with_exports(self) -> "ResultSet":
@@ -32,10 +44,19 @@ class ResultSet:
 
 def result_sets(project: Project | None, platform: str) -> Iterator[ResultSet]:
     """The project's current results, if it has any results, and then the shipped ones."""
+    is_crosspin = project is not None and project.reports.resolve() == SHIPPED.resolve()
     if project and (stored := list(_stored(project.reports, platform, with_latest=True))):
-        yield _exports_apart(_current(project, stored))
-    if project is None or project.reports.resolve() != SHIPPED.resolve():
-        yield _exports_apart(ResultSet("the results that ship with crosspin", read_matrices(SHIPPED, platform)))
+        own = _current(project, stored)
+        yield _exports_apart(_pairs_apart(own) if is_crosspin else replace(own, is_shipped=False))
+    if not is_crosspin:
+        shipped = ResultSet("the results that ship with crosspin", read_matrices(SHIPPED, platform))
+        yield _exports_apart(_pairs_apart(shipped))
+
+
+def _pairs_apart(known: ResultSet) -> ResultSet:
+    pairs = {name: PairTable(results) for name, results in known.matrices.items() if is_pair_table(results)}
+    others = {name: results for name, results in known.matrices.items() if name not in pairs}
+    return replace(known, matrices=others, pairs=list(pairs.values()))
 
 
 def _exports_apart(known: ResultSet) -> ResultSet:

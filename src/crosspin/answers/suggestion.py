@@ -1,7 +1,7 @@
 """The way out of a failing environment: measured pins that work, or the command that finds out."""
 
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from crosspin.answers.evidence import Evidence
@@ -12,6 +12,7 @@ from crosspin.matrix.model import PYTHON
 from crosspin.probes.ids import split_workarounds
 from crosspin.probes.libraries import libraries
 from crosspin.results.model import CellResult
+from crosspin.utils.requirements import package_of
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Suggestion:
     python: str
     platform: str
     absent: list[str]  # installed here, and not in the measured cell
+    basis: str = "measured"  # or "inferred", from the runs of each pair
 
 
 def suggest(evidence: Evidence, environment: Environment, keep: Collection[str]) -> list[Suggestion]:
@@ -37,20 +39,22 @@ def suggest(evidence: Evidence, environment: Environment, keep: Collection[str])
 
 def _suggestion(cell: CellResult, evidence: Evidence, environment: Environment, keep: Collection[str]) -> Suggestion:
     extra_axes = [axis for axis in cell.axes if environment.names(axis)]
-    pins, wanted = pins_of(cell, [*evidence.needed, *extra_axes, *keep]), environment.wanted
+    pins = pins_of(cell, [*evidence.needed, *extra_axes, *keep])
     return Suggestion(
         pins=pins,
         workarounds=_workarounds(cell),
-        changes=[
-            f"{each} {wanted[each]} -> {pins[each]}"
-            for each in pins
-            if not fits(pins[each], wanted.get(each, pins[each]))
-        ],
+        changes=changes_to(pins, environment),
         cell=cell.name,
         python=cell.python,
         platform=cell.platform,
         absent=[each for each in libraries().companions if environment.names(each) and each not in cell.versions],
     )
+
+
+def changes_to(pins: Mapping[str, str], environment: Environment) -> list[str]:
+    wanted = environment.wanted
+    moved = (package for package in pins if package in wanted and not fits(pins[package], wanted[package]))
+    return [f"{package} {wanted[package]} -> {pins[package]}" for package in moved]
 
 
 def as_it_is(cell: CellResult) -> Suggestion:
@@ -73,6 +77,9 @@ def pins_to_try(environment: Environment, relevant: Collection[str]) -> list[str
 
 
 def run_command(pins: Sequence[str], probes: Sequence[str]) -> str:
+    """Nothing without pins, as a bare `crosspin run` is the whole table."""
+    if all(package_of(each) == PYTHON for each in pins):
+        return ""
     words = [
         word for option, values in (("--pin", pins), ("--probe", probes)) for each in values for word in (option, each)
     ]

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from packaging.version import Version
 
 from crosspin.matrix.model import PYTHON
+from crosspin.probes.libraries import libraries
 from crosspin.results.model import CellResult
 
 parsed = functools.cache(Version)
@@ -39,3 +40,11 @@ def grid_axes(results: Sequence[CellResult]) -> list[str]:
 
 def listing(versions: Iterable[tuple[str, str]]) -> str:
     return ", ".join(f"{package} {version}" for package, version in versions)
+
+
+def has_wheels(package: str, version: str, python: str) -> bool:
+    """False only where a release is known to be too old for this minor of Python."""
+    firsts = libraries().first_wheels.get(package)
+    if not firsts or not python or parsed(python) < min(map(parsed, firsts)):
+        return True
+    return python in firsts and parsed(version) >= parsed(firsts[python])

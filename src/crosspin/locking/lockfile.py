@@ -59,6 +59,13 @@ class LockFile:
         cell = self._cells.get(name)
         if cell is None or cell.request != request.key or self.cutoff != request.cutoff:
             return None
+        return self.answer(name)
+
+    def answer(self, name: str) -> Resolution | None:
+        """What is stored, whatever was asked."""
+        cell = self._cells.get(name)
+        if cell is None:
+            return None
         if cell.unresolved:
             return cell.unresolved
         pins = {pin: pin.partition("==") for pin in cell.pins.split()}

@@ -21,6 +21,16 @@ class Wording(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     like: str  # a part of the recorded error that it stands for
 
 
+class Job(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
+    """Something that an environment can do if it has one of `packages`. With none, only `--probe` asks about it."""
+
+    name: str
+    packages: tuple[str, ...] = ()
+    tables: tuple[str, ...] = ()  # of the shipped results
+    toolchain_table: str = ""  # varies what `tables` hold still
+    toolchain_probe: str = ""
+
+
 class Libraries(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
     """docs/add-a-converter.md describes each key."""
 
@@ -40,6 +50,11 @@ class Libraries(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename=
     providers: dict[str, str] = {}
     converters: dict[str, str] = {}
     wordings: tuple[Wording, ...] = ()
+    jobs: tuple[Job, ...] = ()
+    pair_probes: dict[str, str] = {}
+    stand_ins: dict[str, str] = {}
+    notable: tuple[str, ...] = ()
+    first_wheels: dict[str, dict[str, str]] = {}
 
 
 @functools.cache

@@ -101,8 +101,8 @@ def read_tables(matrices: Matrices, staleness: Staleness, own: Store, reports: P
 
 
 def version_tables(tables: Sequence[Table]) -> Sequence[Table]:
-    """Without the tables of architectures, which have a page of their own, unless there is nothing else."""
-    return [table for table in tables if not table.matrix.file.architectures] or tables
+    """Without the tables of architectures and of pairs, which have pages of their own, unless there is no other."""
+    return [table for table in tables if not table.matrix.file.architectures and not table.matrix.is_pair] or tables
 
 
 def _table(expansion: Expansion, staleness: Staleness, store: Store, *, is_first: bool) -> Table:

@@ -1,17 +1,22 @@
 """Judges an environment by the stored results, and suggests the nearest one that works."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from crosspin.answers.evidence import known_packages, select_evidence
-from crosspin.answers.judgement import Judgement, judge_environment, no_basis
+from crosspin.answers.evidence import known_packages
+from crosspin.answers.jobs import Inquiry, Part, joined, unmeasured
+from crosspin.answers.judgement import Judgement, circumstances, no_basis, other_platform
+from crosspin.answers.pairs.table import IMPORT
+from crosspin.answers.pairs.verdict import missing_bound
 from crosspin.answers.pasted.environment import Environment, read_environment
 from crosspin.answers.pasted.mentions import package_name
 from crosspin.answers.pins import needs_of_all
+from crosspin.answers.resolutions import Resolved, resolved_for
 from crosspin.answers.result_sets import result_sets
-from crosspin.answers.suggestion import Suggestion, as_it_is, pins_to_try, run_command, suggest
+from crosspin.answers.suggestion import Suggestion, as_it_is, pins_to_try, run_command
+from crosspin.answers.way_out import ways_out
 from crosspin.errors import BadInput, ExitStatus
 from crosspin.matrix.model import PYTHON
 from crosspin.probes.export.workarounds import combined
@@ -20,6 +25,28 @@ from crosspin.probes.libraries import libraries
 from crosspin.project import find_project
 from crosspin.results.model import CellResult, Status
 from crosspin.utils.platforms import current_platform, require_cell_platform
+
+
+@dataclass(frozen=True)
+class Checked:
+    """One pair, one table, or one declared requirement."""
+
+    packages: list[str]
+    probes: list[str]
+    status: Status
+    basis: Literal["measured", "inferred", "none"]
+    reason: str
+    cell: str | None
+    failing_cells: list[str]  # within the text's ranges
+
+
+@dataclass(frozen=True)
+class JobVerdict:
+    job: str
+    status: Status
+    basis: Literal["measured", "inferred", "none"]
+    reason: str
+    checks: list[Checked]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +68,10 @@ class CheckReport:
     kept: list[str]
     stale: list[str]  # the project's cells with these packages whose results were left out
     exit_status: ExitStatus
+    jobs: list[JobVerdict] = field(default_factory=list)
+    unmeasured: list[str] = field(default_factory=list)  # installed packages that matter, and are in no table asked
+    bounds: list[str] = field(default_factory=list)  # that the text lacks, and without which an install would fail
+    resolved: Resolved | None = None
 
 
 def check(root: Path, text: str, *, probes: Sequence[str], keep: Sequence[str], run: bool) -> CheckReport:
@@ -49,44 +80,90 @@ def check(root: Path, text: str, *, probes: Sequence[str], keep: Sequence[str], 
     packages = known_packages(known)
     environment = read_environment(text, {*packages, *keep})
     _refuse_unusable(environment, packages, keep)
+    platform = environment.platform or current_platform()
+    inquiry = Inquiry(known, environment, platform, probes)
+    parts = inquiry.parts()
 
-    evidence = select_evidence(known, environment, probes)
-    if evidence:
-        relevant, probes = evidence.relevant, evidence.probes or probes
-    else:
-        relevant = [*needs_of_all(probes or libraries().default_probes), *libraries().companions]
+    to_run = probes or list(dict.fromkeys(probe for part in parts for probe in part.probes))
+    relevant = list(dict.fromkeys(package for part in parts if part.probes for package in part.packages))
+    relevant = relevant or [*needs_of_all(to_run or libraries().default_probes), *libraries().companions]
     pins = pins_to_try(environment, relevant)
-    stale = [each.name for results in known for each in results.stale if all(map(environment.names, each.axes))]
-    if run and (unversioned := [each for each in relevant if each in environment.unversioned]):
-        judgement = no_basis(f"{', '.join(unversioned)} comes from a URL or a folder, which no cell can install.")
-    elif run:
-        judgement = _measure(root, pins, probes)
-    elif evidence:
-        judgement = judge_environment(evidence, environment, environment.platform or current_platform())
+    not_measured = [] if probes else unmeasured(environment, parts, inquiry.shipped)
+    if run:
+        judgement = _measure(root, environment, relevant, to_run)
+        jobs = [_job_verdict("run", [Part("run", judgement, relevant, to_run)])]
     else:
-        judgement = no_basis("No current result has these packages and probes.")
-    suggestions = suggest(evidence, environment, keep) if evidence and judgement.exit_status else []
+        judgement = _overall(parts, not_measured)
+        by_job = sorted(dict.fromkeys(part.job for part in parts), key=lambda job: job != IMPORT)
+        jobs = [_job_verdict(job, [part for part in parts if part.job == job]) for job in by_job]
+    deciding = next((part for part in parts if part.judgement.cell is judgement.cell), next(iter(parts), None))
+    resolved = _resolved(platform, [] if run else parts)
+    suggestions = ways_out(inquiry, parts, environment, keep) if judgement.exit_status else []
     if run and judgement.cell and judgement.cell.rescued_by and judgement.cell.results[0].id.export:
         suggestions = [as_it_is(judgement.cell)]
+    pairs = [] if probes or environment.is_whole else inquiry.shipped.pairs
     return CheckReport(
-        versions=environment.versions,
+        versions={name: each for name, each in environment.versions.items() if name not in environment.stand_ins},
         status=judgement.status,
         basis=judgement.basis,
         reason=judgement.reason,
         cell=judgement.cell.name if judgement.cell else None,
-        probes=probes,
+        probes=list(deciding.probes) if deciding and not run and not probes else to_run,
         untested=judgement.untested,
         assumed=judgement.assumed,
         suggestion=next(iter(suggestions), None),
         alternatives=suggestions[1:],
-        command=run_command(pins, probes),
+        command=run_command(pins, to_run),
         result=judgement.cell,
-        source=evidence.source if evidence else "",
+        source=_source(deciding, inquiry),
         relevant=relevant,
         kept=keep,
-        stale=stale,
-        exit_status=judgement.exit_status,
+        stale=[each.name for results in known for each in results.stale if all(map(environment.names, each.axes))],
+        exit_status=_exit_status(judgement, resolved),
+        jobs=jobs,
+        unmeasured=not_measured,
+        bounds=[bound for table in pairs if table.job == IMPORT for bound in missing_bound(table, environment)],
+        resolved=resolved,
     )
+
+
+def _overall(parts: Sequence[Part], not_measured: Sequence[str]) -> Judgement:
+    if not parts:
+        return no_basis("No table has two of these packages. Paste the whole of `pip freeze`.")
+    judgement = joined([part.judgement for part in parts])
+    if judgement.status != "pass" or not not_measured:
+        return judgement
+    untested = (*judgement.untested, *(f"{each} (in no measured pair)" for each in not_measured))
+    return replace(judgement, basis="inferred", untested=untested)
+
+
+def _job_verdict(job: str, parts: Sequence[Part]) -> JobVerdict:
+    whole, checks = joined([part.judgement for part in parts]), []
+    for part in parts:
+        each = part.judgement
+        cell = each.cell.name if each.cell else None
+        packages, probes, failing = list(part.packages), list(part.probes), list(each.failing_cells)
+        checks.append(Checked(packages, probes, each.status, each.basis, each.reason, cell, failing))
+    return JobVerdict(job, whole.status, whole.basis, whole.reason, checks)
+
+
+def _source(deciding: Part | None, inquiry: Inquiry) -> str:
+    if deciding is None or not deciding.packages:
+        return ""
+    return deciding.evidence.source if deciding.evidence else inquiry.shipped.source
+
+
+def _resolved(platform: str, parts: Sequence[Part]) -> Resolved | None:
+    cells = [cell for part in parts if (cell := part.judgement.cell) and cell.ran and cell.platform != platform]
+    return resolved_for(platform, cells) if cells and platform.startswith("macos") else None
+
+
+def _exit_status(judgement: Judgement, resolved: Resolved | None) -> ExitStatus:
+    """On a Mac, the most that the tables can show is a pass on Linux of versions that have wheels for the Mac."""
+    if not (judgement.cell and judgement.status == "pass" and resolved and resolved.status == "resolves"):
+        return judgement.exit_status
+    is_measured_there = judgement.untested == (other_platform(resolved.platform, judgement.cell),)
+    return ExitStatus.OK if is_measured_there else judgement.exit_status
 
 
 def _as_stored(probe: str) -> str:
@@ -101,16 +178,19 @@ def _refuse_unusable(environment: Environment, packages: set[str], keep: list[st
         raise BadInput(f"--keep {package}: the text gives no version of it")
 
 
-def _measure(root: Path, pins: list[str], probes: list[str]) -> Judgement:
+def _measure(root: Path, environment: Environment, relevant: list[str], probes: list[str]) -> Judgement:
+    if unversioned := [each for each in relevant if each in environment.unversioned]:
+        return no_basis(f"{', '.join(unversioned)} comes from a URL or a folder, which no cell can install.")
     # Importing these would double the time of an offline answer.
     from crosspin.locking.index import Index
     from crosspin.running.runner import RunOptions, open_runner
     from crosspin.workflows.workspace import cell_from_pins
 
     require_cell_platform()
-    index = Index(root)
+    index, pins = Index(root), pins_to_try(environment, relevant)
     with open_runner(RunOptions(), index) as runner:
         result = runner.run(cell_from_pins(root, pins, probes, index, on_demand=True))
     if result.status == "unknown":
         return no_basis(result.reason)
-    return Judgement(result.status, "measured", result.reason, result)
+    untested = tuple(circumstances(environment, result, relevant, environment.platform or result.platform))
+    return Judgement(result.status, "inferred" if untested else "measured", result.reason, result, untested)

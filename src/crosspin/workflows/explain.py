@@ -1,14 +1,16 @@
 """Matches a pasted error with the recorded failures."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from crosspin.answers.explanation import Explanation, explain_match
 from crosspin.answers.matching import find_matches
+from crosspin.answers.pairs.explanation import blamed_cells, explain_pair
 from crosspin.answers.pasted.lines import read_prose
 from crosspin.answers.pasted.text import tidy
 from crosspin.answers.result_sets import ResultSet, result_sets
+from crosspin.answers.unmatched import Lead, explain_unmet, lead_of
 from crosspin.errors import ExitStatus
 from crosspin.project import find_project
 from crosspin.results.model import CellResult, ProbeResult
@@ -21,6 +23,7 @@ _LOOKED_UP = 10  # distinct errors; each search reads through the whole table
 @dataclass(frozen=True)
 class ExplainReport:
     matches: list[Explanation]
+    lead: Lead | None = None  # where there is no match
 
     @property
     def exit_status(self) -> ExitStatus:
@@ -48,9 +51,22 @@ def known_fixes(results: Iterable[CellResult]) -> dict[str, Explanation]:
 
 
 def _explain(text: str, sources: Iterable[ResultSet]) -> ExplainReport:
+    mentions = read_prose(tidy(text).replace("==", " "))
+    versions = {each.package: each.version for each in mentions if isinstance(each.version, str)}
     for known in sources:
-        if matches := find_matches(text, [result for results in known.matrices.values() for result in results]):
-            mentions = read_prose(tidy(text).replace("==", " "))
-            versions = {each.package: each.version for each in mentions if isinstance(each.version, str)}
-            return ExplainReport([explain_match(match, known.matrices, versions) for match in matches])
-    return ExplainReport([])
+        if found := list(_explanations(text, known, versions)):
+            return ExplainReport(found)
+    return ExplainReport([], lead_of(text))
+
+
+def _explanations(text: str, known: ResultSet, versions: Mapping[str, str]) -> Iterator[Explanation]:
+    """A pair's table goes first: it knows the boundary to the patch, and its fix moves one package."""
+    if unmet := explain_unmet(text, known):
+        yield unmet
+        return
+    by_pair = [each for each in find_matches(text, blamed_cells(known.pairs)) if each.probes]
+    yield from (explain_pair(match, known.pairs, text, versions) for match in by_pair)
+    matches = find_matches(text, [result for results in known.matrices.values() for result in results])
+    seen = {error_signature(each.message) for each in by_pair}
+    others = [each for each in matches if error_signature(each.message) not in seen]
+    yield from (explain_match(match, known.matrices, versions) for match in others)

@@ -19,7 +19,9 @@ from crosspin.locking.model import Listing, Resolution, Unresolved
 from crosspin.locking.resolver import resolve
 from crosspin.locking.staleness import Changes, listing
 from crosspin.matrix.model import PYTHON, Matrix
+from crosspin.results.store import Store
 from crosspin.running.pool import cores
+from crosspin.utils.platforms import BASELINE
 from crosspin.utils.progress import Progress, Update
 from crosspin.workflows.workspace import Workspace, open_workspace
 
@@ -50,10 +52,11 @@ def relock(workspace: Workspace, matrix: Matrix, *, everything: bool = False) ->
     _refuse_lost_releases(old, new, index)
     latest = [result for result in store.all_latest() if result.matrix == matrix.name]
     expansion = Expansion(matrix, new.releases.__getitem__)
+    # Another platform's locks follow the cells that the searches found on the baseline's.
+    found = Store(workspace.project.reports, BASELINE).accepted(matrix.name).values()
+    results = [*store.accepted(matrix.name).values(), *latest, *(each for each in found if each.ran)]
     try:
-        cells = workspace.matrices.cells_with(
-            expansion, workspace.kept_names([*store.accepted(matrix.name).values(), *latest])
-        )
+        cells = workspace.matrices.cells_with(expansion, workspace.kept_names(results))
     except BadInput:  # the release that the matrix names may be on an index that is down
         index.refuse_outage(packages)
         raise

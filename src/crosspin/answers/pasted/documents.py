@@ -1,17 +1,40 @@
-"""Formats that are read whole: pyproject.toml, lock files in TOML, and the JSON lists of pip and conda."""
+"""Formats that are read whole: pyproject.toml, lock files, and the JSON lists of pip and conda."""
 
+import json
 import re
 from collections.abc import Sequence
 
 import msgspec
+from packaging.markers import InvalidMarker, Marker
 
-from crosspin.answers.pasted.mentions import Mention, exact, from_requirement
+from crosspin.answers.pasted.mentions import Mention, exact, from_elsewhere, from_requirement
 from crosspin.utils.toml import parse_toml
 
 
 class _Installed(msgspec.Struct):
     name: str
     version: str = ""
+    marker: str = ""  # pylock.toml's
+    resolution_markers: list[str] = msgspec.field(default_factory=list, name="resolution-markers")  # uv.lock's
+    editable_project_location: str = ""
+    source: dict[str, object] = {}
+    vcs: object = None
+    directory: object = None
+    archive: object = None
+
+    @property
+    def is_from_elsewhere(self) -> bool:
+        kinds = {*self.source, str(self.source.get("type"))} & {"git", "editable", "directory", "path", "file"}
+        return bool(kinds or self.editable_project_location or self.vcs or self.directory or self.archive)
+
+
+class _PipfileEntry(msgspec.Struct):
+    version: str = ""
+    markers: str = ""
+
+
+class _PipfileLock(msgspec.Struct):
+    default: dict[str, _PipfileEntry]
 
 
 class _PoetryEntry(msgspec.Struct):
@@ -29,11 +52,13 @@ class _Tools(msgspec.Struct):
 
 
 class _Project(msgspec.Struct, rename="kebab"):
+    requires_python: str = ""
     dependencies: list[str] = []
     optional_dependencies: dict[str, list[str]] = {}
 
 
 class _Toml(msgspec.Struct, rename="kebab"):
+    requires_python: str = ""  # a lock file's
     project: _Project = msgspec.field(default_factory=_Project)
     dependency_groups: dict[str, list[str | dict[str, str]]] = {}
     tool: _Tools = msgspec.field(default_factory=_Tools)
@@ -44,12 +69,14 @@ class _Toml(msgspec.Struct, rename="kebab"):
 def read_document(text: str) -> list[Mention]:
     """Nothing, if the text is none of these."""
     try:
-        if re.match(r"\s*\[\s*\{", text):
-            return _installed(msgspec.json.decode(text, type=list[_Installed]))
+        if re.match(r"\s*(\[\s*)?\{", text):
+            return _from_json(json.JSONDecoder().raw_decode(text.lstrip())[0])  # pip may add a notice after it
         toml = msgspec.convert(parse_toml(text), _Toml)
     except (ValueError, RecursionError, msgspec.MsgspecError):
         return []
     required = [mention for each in toml.project.dependencies for mention in from_requirement(each)]
+    if python := toml.project.requires_python or toml.requires_python:
+        required += from_requirement(f"python{python}")
     for name, entries in toml.tool.poetry.dependencies.items():
         for entry in entries if isinstance(entries, list) else [entries]:
             required += _from_poetry(name, _PoetryEntry(entry) if isinstance(entry, str) else entry)
@@ -61,7 +88,27 @@ def read_document(text: str) -> list[Mention]:
 
 
 def _installed(packages: list[_Installed]) -> list[Mention]:
-    return [mention for each in packages for mention in exact(each.name, each.version)]
+    mentions = []
+    for each in packages:
+        marker = each.marker or " or ".join(f"({part})" for part in each.resolution_markers)
+        found = exact(each.name, each.version, _marker(marker))
+        mentions += from_elsewhere(found) if each.is_from_elsewhere else found
+    return mentions
+
+
+def _marker(text: str) -> Marker | None:
+    try:
+        return Marker(text) if text else None
+    except (InvalidMarker, RecursionError):
+        return None
+
+
+def _from_json(document: object) -> list[Mention]:
+    if isinstance(document, list):
+        return _installed(msgspec.convert(document, list[_Installed]))
+    entries = msgspec.convert(document, _PipfileLock).default.items()
+    lines = (f"{name}{each.version or ' @ file:.'}{each.markers and f' ; {each.markers}'}" for name, each in entries)
+    return [mention for line in lines for mention in from_requirement(line)]
 
 
 def _from_poetry(name: str, entry: _PoetryEntry) -> list[Mention]:

@@ -1,22 +1,28 @@
 """What a pasted text says about an environment."""
 
+import contextlib
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from crosspin.answers.pasted.documents import read_document
+from crosspin.answers.pasted.installed import REQUIREMENT_LINE
 from crosspin.answers.pasted.lines import read_lines, read_prose
 from crosspin.answers.pasted.mentions import Mention
 from crosspin.answers.pasted.text import tidy
 from crosspin.errors import BadInput
 from crosspin.matrix.model import PYTHON
+from crosspin.probes.libraries import libraries
 from crosspin.utils.platforms import platform_name
 
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~)[\w-]*[ \t]*$", re.MULTILINE)
 _PLATFORM = re.compile(r"Platform\W{1,6}(linux|macos|darwin|windows)(\S{0,200})", re.IGNORECASE)
+_BROUGHT_IN = {"certifi", "filelock", "idna", "mpmath", "packaging", "regex", "typing-extensions"}
 _SYSTEMS = {"linux": ("linux", "Linux"), "macos": ("darwin", "Darwin"), "windows": ("win32", "Windows")}
 
 
@@ -26,12 +32,25 @@ class Environment:
     ranges: dict[str, SpecifierSet] = field(default_factory=dict)
     unversioned: frozenset[str] = frozenset()  # installed from a URL or a folder
     platform: str | None = None
+    elsewhere: frozenset[str] = frozenset()  # the same, but with a version
+    stand_ins: dict[str, str] = field(default_factory=dict)  # for a measured package, the build that is installed
+    requirements: dict[str, list[str]] = field(default_factory=dict)  # by package, if its metadata was read
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it lists all that is installed, which shows in packages that nobody asks for by name."""
+        return len(self.versions.keys() & _BROUGHT_IN) > 1
 
     @property
     def wanted(self) -> dict[str, str | SpecifierSet]:
         """Python counts by its minor alone, as it does in cells."""
         python = {PYTHON: ".".join(self.versions[PYTHON].split(".")[:2])} if PYTHON in self.versions else {}
         return {**self.ranges, **self.versions, **python}
+
+    def only(self, packages: Collection[str]) -> "Environment":
+        versions = {package: each for package, each in self.versions.items() if package in packages}
+        ranges = {package: each for package, each in self.ranges.items() if package in packages}
+        return replace(self, versions=versions, ranges=ranges, unversioned=self.unversioned.intersection(packages))
 
     def names(self, package: str) -> bool:
         return package in self.versions or package in self.ranges or package in self.unversioned
@@ -43,6 +62,8 @@ def read_environment(text: str, relevant: Collection[str]) -> Environment:
     mentions: list[Mention] = []
     for part in _FENCE.split(text):
         mentions += read_document(part) or read_lines(part, relevant)
+    listed = {each.package for each in mentions if isinstance(each.version, str) and not each.in_passing}
+    mentions = [each for each in mentions if not (each.in_passing and each.package in listed)]
     listed = {mention.package for mention in mentions if mention.version}
     mentions += [each for each in read_prose(text) if each.package in relevant and each.package not in listed]
     platform = _platform(text)
@@ -52,6 +73,11 @@ def read_environment(text: str, relevant: Collection[str]) -> Environment:
     for mention in mentions:
         if _applies(mention, markers):
             by_package.setdefault(mention.package, []).append(mention)
+
+    builds = {measured: name for name, measured in libraries().stand_ins.items() if name in by_package}
+    stand_ins = {measured: name for measured, name in builds.items() if measured not in by_package}
+    by_package |= {measured: by_package[name] for measured, name in stand_ins.items()}
+    elsewhere = frozenset(package for package, group in by_package.items() if any(each.elsewhere for each in group))
 
     versions, ranges, unversioned = {}, {}, set()
     for package, group in by_package.items():
@@ -67,7 +93,20 @@ def read_environment(text: str, relevant: Collection[str]) -> Environment:
             unversioned.add(package)
         elif package in relevant:
             ranges[package] = allowed
-    return Environment(versions, ranges, frozenset(unversioned), platform)
+    return Environment(
+        versions, ranges, frozenset(unversioned), platform, elsewhere, stand_ins, _requirements(text, markers)
+    )
+
+
+def _requirements(text: str, markers: dict[str, str]) -> dict[str, list[str]]:
+    """From the comments that `list_installed` writes. Those of an extra do not apply."""
+    found: dict[str, list[str]] = {}
+    for asker, line in REQUIREMENT_LINE.findall(text):
+        with contextlib.suppress(ValueError, KeyError):  # old metadata can be malformed, and pip passes over it too
+            requirement = Requirement(line)
+            if not requirement.marker or requirement.marker.evaluate({**markers, "extra": ""}):
+                found.setdefault(asker, []).append(f"{canonicalize_name(requirement.name)}{requirement.specifier}")
+    return found
 
 
 def _all_of(ranges: Iterable[SpecifierSet]) -> SpecifierSet:

@@ -1,5 +1,6 @@
 """Asks an interpreter what it has installed. Nothing is imported from that environment, and it needs no pip."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -18,8 +19,13 @@ for each in importlib.metadata.distributions():
     name = re.sub("[-_.]+", "-", each.metadata["Name"] or "").lower()
     if name and name not in seen:  # the first on the path is the one that gets imported
         seen.add(name)
-        print("%s==%s" % (name, each.version))
+        source = each.read_text("direct_url.json") or ""
+        is_elsewhere = source and (each.read_text("INSTALLER") or "").strip() != "conda"
+        print(("%s %s /elsewhere" if is_elsewhere else "%s==%s") % (name, each.version))
+        for requirement in each.requires or ():
+            print("# %s declares %s" % (name, requirement))
 """
+REQUIREMENT_LINE = re.compile(r"^# ([a-z0-9-]{1,100}) declares (.{1,400})$", re.MULTILINE)
 
 
 def _interpreter(python: str) -> str:

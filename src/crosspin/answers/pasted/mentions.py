@@ -1,7 +1,7 @@
 """One statement about a package's version, whatever format it came in."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import unquote
 
 from packaging.markers import Marker
@@ -20,6 +20,8 @@ class Mention:
     package: str
     version: str | SpecifierSet | None  # None: installed from a URL or a folder, at a version that is not told
     marker: Marker | None = None
+    elsewhere: bool = False  # installed from a URL or a folder, so it may not be the release of that number
+    in_passing: bool = False  # from inside a sentence or a command, which a list overrules
 
 
 def package_name(name: str) -> str:
@@ -41,7 +43,7 @@ def from_requirement(text: str) -> list[Mention]:
         return []
     name, marker = requirement.name, requirement.marker
     if requirement.url:
-        return from_wheel(requirement.url, marker) or [Mention(package_name(name), None, marker)]
+        return from_elsewhere(from_wheel(requirement.url, marker)) or [Mention(package_name(name), None, marker)]
     for part in requirement.specifier:
         if part.operator in ("==", "===") and "*" not in part.version:
             return exact(name, part.version, marker)
@@ -54,3 +56,7 @@ def from_wheel(location: str, marker: Marker | None = None) -> list[Mention]:
     except InvalidWheelFilename:
         return []
     return exact(name, str(version), marker)
+
+
+def from_elsewhere(mentions: list[Mention]) -> list[Mention]:
+    return [replace(each, elsewhere=True) for each in mentions]

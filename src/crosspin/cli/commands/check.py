@@ -12,11 +12,12 @@ from crosspin.cli.terminal import print_fields, print_json, say, workaround_line
 from crosspin.errors import BadInput, ExitStatus
 from crosspin.results.verdict import deciding_result
 from crosspin.utils.text import count
-from crosspin.workflows.check import CheckReport, check
+from crosspin.workflows.check import CheckReport, JobVerdict, check
 from crosspin.workflows.check_model import ModelReport, check_model
 
+_FIX = "crosspin fix -- python YOUR_SCRIPT.py"
 _VERDICT_KEYS = ("versions", "status", "basis", "reason", "cell", "probes", "untested", "assumed")
-_KEYS = (*_VERDICT_KEYS, "suggestion", "alternatives", "command", "stale")
+_KEYS = (*_VERDICT_KEYS, "suggestion", "alternatives", "command", "stale", "jobs", "unmeasured", "bounds", "resolved")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -87,13 +88,19 @@ def _limit_lines(report: CheckReport) -> Iterator[str]:
         yield f"  Not tested: {'; '.join(report.untested)}."
     if report.assumed:
         yield f"  Not in the text, and taken to be as in that cell: {', '.join(report.assumed)}."
+    if report.resolved and report.result:
+        words = "it resolves, with wheels." if report.resolved.status == "resolves" else report.resolved.reason
+        label = "" if report.resolved.status == "unknown" else " (resolved, not run)"
+        yield f"  The runs were on {report.result.platform}. For {report.resolved.platform}{label}: {words}"
 
 
 def _verdict_lines(report: CheckReport) -> Iterator[str]:
     shown = [(package, report.versions[package]) for package in report.relevant if package in report.versions]
     yield f"{listing(shown) or 'This environment'}: {_headline(report)}"
-    if report.reason:
+    if not report.jobs:
         yield f"  {report.reason}"
+    for job in report.jobs:
+        yield from _job_lines(job)
     cell = report.result
     culprit = deciding_result(cell.results) if cell and cell.status == report.status else None
     yield from (f"  {finding.advice}" for finding in (culprit.findings[:1] if culprit else ()) if finding.advice)
@@ -102,30 +109,50 @@ def _verdict_lines(report: CheckReport) -> Iterator[str]:
         yield f"  Basis: {cell.name} in {report.source}, run on {cell.date[:10]}{probes}."
     if report.stale:
         yield f"  Left out: {count(len(report.stale), 'stale result')} of this project. `crosspin run` measures anew."
+    if report.unmeasured and report.status != "pass":
+        yield f"  Not measured: {', '.join(report.unmeasured)}."
+    if report.bounds:
+        yield f"  The newest releases of what the text leaves out would fail. Add: {' '.join(report.bounds)}"
     yield from _limit_lines(report)
 
 
+def _job_lines(job: JobVerdict) -> Iterator[str]:
+    yield f"  {job.job}: {_verdict_words(job.status, job.basis)}"
+    for reason in dict.fromkeys(each.reason for each in job.checks if each.reason):
+        yield f"    {reason}"
+
+
 def _headline(report: CheckReport) -> str:
-    if report.basis == "none":
+    if report.result and report.basis == "inferred" and report.exit_status == ExitStatus.OK:
+        return f"works on {report.result.platform} (measured), and has wheels here (resolved, not run)"
+    return _verdict_words(report.status, report.basis)
+
+
+def _verdict_words(status: str, basis: str) -> str:
+    if basis == "none":
         return "no basis for a verdict"
-    verdict = "works" if report.status == "pass" else report.status
-    return f"{verdict} (measured)" if report.basis == "measured" else f"likely {verdict}, not measured"
+    verdict = "works" if status == "pass" else status
+    return f"{verdict} (measured)" if basis == "measured" else f"likely {verdict}, not measured"
 
 
 def _way_out_lines(report: CheckReport) -> Iterator[str]:
     if report.basis != "measured":
-        yield f"  To find out, add --run, or: {report.command}"
+        yield f"  To find out{', add --run, or' if report.command else ''}: {report.command or _FIX}"
     if report.suggestion:
-        yield from _suggestion_lines("Nearest measured environment that passes", report.suggestion)
-    elif report.source and report.exit_status:
+        is_measured = report.suggestion.basis == "measured"
+        title = "Nearest measured environment that passes" if is_measured else "Nearest versions whose pairs pass"
+        yield from _suggestion_lines(title, report.suggestion)
+    elif report.source and report.exit_status == ExitStatus.FAILED:
         yield f"\nNo measured environment passes{' and keeps ' + ', '.join(report.kept) if report.kept else ''}."
+        yield f"  To search further: {_FIX}"
     for alternative in report.alternatives:
         yield from _suggestion_lines("Without a workaround", alternative)
 
 
 def _suggestion_lines(title: str, suggestion: Suggestion) -> Iterator[str]:
     rescue = f", with the workaround {' and '.join(suggestion.workarounds)}" if suggestion.workarounds else ""
-    yield f"\n{title}{rescue} ({suggestion.cell}, Python {suggestion.python}, {suggestion.platform}):"
+    basis = suggestion.cell if suggestion.basis == "measured" else "inferred, not run together"
+    yield f"\n{title}{rescue} ({basis}, Python {suggestion.python}, {suggestion.platform}):"
     yield f"  Changes: {', '.join(suggestion.changes) or 'none of your versions'}."
     yield f"  {pip_command(suggestion.pins)}"
     if suggestion.absent:

@@ -5,6 +5,7 @@ from pathlib import Path
 from crosspin.answers.explanation import Explanation
 from crosspin.answers.pasted.text import read_pasted
 from crosspin.answers.pins import pip_command
+from crosspin.answers.unmatched import Lead
 from crosspin.cli import options
 from crosspin.cli.terminal import print_fields, say, workaround_lines
 from crosspin.errors import ExitStatus
@@ -19,12 +20,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> ExitStatus:
     report = explain(Path.cwd(), read_pasted(args.file))
     if args.json:
-        print_fields(report, "matches")
+        print_fields(report, "matches", "lead")
     elif report.matches:
         say("\n\n".join("\n".join(_lines(each)) for each in report.matches))
-    else:
-        say("no match: no recorded failure has this message. `crosspin check` judges the environment instead.")
+    elif report.lead:
+        say("\n".join(_lead_lines(report.lead)))
     return report.exit_status
+
+
+def _lead_lines(lead: Lead) -> Iterator[str]:
+    yield "no match: no recorded failure has this message from this place."
+    if len(lead.packages) > 1:
+        yield f"  It failed where {' and '.join(lead.packages)} meet, so their versions may not fit."
+    elif lead.packages:
+        yield f"  The only package that it names is {lead.packages[0]}."
+    yield "\nThis tries other versions on your own command, and says so if versions are not the cause:"
+    yield f"  {lead.command}"
 
 
 def _lines(found: Explanation) -> Iterator[str]:
@@ -41,7 +52,7 @@ def _lines(found: Explanation) -> Iterator[str]:
         yield f"\nFix, for {fix.failing}: {change} passes{rescue} ({fix.cell})."
         yield f"  {pip_command(fix.pins)}"
     else:
-        yield "\nNo measured cell of this table works."
+        yield "\nNo measured cell of this table works. `crosspin fix -- COMMAND` searches further."
     for name in dict.fromkeys([*(fix.workarounds if fix else ()), *found.workarounds[:1]]):
         yield from workaround_lines(name)
     yield "\n`pip freeze | crosspin check -` gives the smallest change for your own versions."

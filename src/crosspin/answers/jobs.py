@@ -1,0 +1,154 @@
+"""Joins every table that bears on an environment into one verdict for each job that its packages can do."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from crosspin.answers.declared import Declared
+from crosspin.answers.evidence import Evidence, select_evidence
+from crosspin.answers.judgement import Judgement, judge_environment, no_basis
+from crosspin.answers.pairs.table import IMPORT, PairTable
+from crosspin.answers.pairs.verdict import judge_pair
+from crosspin.answers.pasted.environment import Environment
+from crosspin.answers.pasted.mentions import package_name
+from crosspin.answers.result_sets import ResultSet
+from crosspin.answers.versions import grid_axes, same
+from crosspin.matrix.model import PYTHON
+from crosspin.probes.libraries import Job, libraries
+from crosspin.results.model import STATUSES
+from crosspin.utils.requirements import package_of
+
+
+@dataclass(frozen=True)
+class Part:
+    """What one table, or the packages' metadata, says of a job."""
+
+    job: str
+    judgement: Judgement
+    packages: Sequence[str]
+    probes: Sequence[str] = ()
+    evidence: Evidence | None = None
+    pair: PairTable | None = None
+
+
+def joined(judgements: Sequence[Judgement]) -> Judgement:
+    """Any failure decides. Otherwise the verdict is as weak as its weakest part."""
+    if failures := [each for each in judgements if each.fails]:
+        return min(failures, key=lambda each: (STATUSES.index(each.status), each.basis != "measured"))
+    if open_ones := [each for each in judgements if each.status != "pass"]:
+        return open_ones[0]
+    untested = tuple(dict.fromkeys(each for judgement in judgements for each in judgement.untested))
+    return replace(judgements[0], basis="inferred" if untested else "measured", untested=untested)
+
+
+class Inquiry:
+    """The questions that one environment raises. With `probes`, only those probes' tables are asked."""
+
+    def __init__(self, known: Sequence[ResultSet], environment: Environment, platform: str, probes: Sequence[str]):
+        self._known, self._environment, self._platform, self._probes = known, environment, platform, probes
+        self.shipped = next((each for each in known if each.is_shipped), ResultSet("", {}))
+        versions = environment.versions
+        installed = {
+            (name, versions[name]): each for name, each in environment.requirements.items() if name in versions
+        }
+        self.declared = Declared(self.shipped.every_result, installed)
+        self.pairs = [each for each in self.shipped.pairs if all(map(environment.names, each.packages))]
+        self.pairs = [each for each in self.pairs if (each.probe in probes if probes else self._can_do(each.job))]
+
+    def parts(self) -> list[Part]:
+        tables = list(self._table_parts())
+        pairs = [self._pair_part(each, tables) for each in self.pairs]
+        if self._probes:
+            return [*tables, *pairs]
+        if tables and tables[0].evidence and tables[0].evidence.source != self.shipped.source:
+            pairs = [each for each in pairs if each.judgement.fails]  # the project's own tests are the better guide
+        return [*tables, *pairs, *self._requirement_parts()]
+
+    def _can_do(self, name: str) -> bool:
+        jobs = [job for job in libraries().jobs if job.name == name]
+        return name == IMPORT or any(self._environment.names(each) for job in jobs for each in job.packages)
+
+    def _table_parts(self) -> Iterator[Part]:
+        environment = self._environment
+        if self._probes:
+            others = [each for each in self._probes if all(each != pair.probe for pair in self.pairs)]
+            if others:
+                evidence = select_evidence(self._known, environment, others)
+                unknown = no_basis("No current result has these packages and probes.")
+                yield self._judged(", ".join(others), evidence) if evidence else Part(others[0], unknown, (), others)
+        elif own := select_evidence([each for each in self._known if not each.is_shipped], environment):
+            yield self._judged("this project", own)
+        elif jobs := [job for job in libraries().jobs if self._can_do(job.name)] or self._assumed_jobs():
+            for job in jobs:
+                yield from self._job_parts(job)
+        elif not self.pairs:
+            taken = {name for job in libraries().jobs for name in job.tables}
+            if evidence := select_evidence([self.shipped.only(self.shipped.matrices.keys() - taken)], environment):
+                yield self._judged(evidence.results[0].matrix, evidence)
+
+    def _assumed_jobs(self) -> list[Job]:
+        """A few pins with no converter among them are taken to ask about the main table, if they name its axes."""
+        matrices = self.shipped.matrices
+        main = max(matrices, key=lambda name: len(matrices[name]), default="")
+        named = [self._environment.names(axis) for axis in grid_axes(matrices.get(main, []))]
+        if self._environment.is_whole or not (all(named) or (any(named) and not self.pairs)):
+            return []
+        return [job for job in libraries().jobs if main in job.tables]
+
+    def _job_parts(self, job: Job) -> Iterator[Part]:
+        evidence = select_evidence([self.shipped.only(job.tables)], self._environment)
+        main = self._judged(job.name, evidence) if evidence else None
+        if main:
+            yield main
+        if job.toolchain_table and not (main and main.judgement.basis == "measured"):
+            part = self._toolchain_part(job)
+            if part and (main is None or (part.judgement.fails and not main.judgement.fails)):
+                yield part
+
+    def _toolchain_part(self, job: Job) -> Part | None:
+        """Its probe has a model of its own, so the user's model libraries take no part."""
+        known = self.shipped.only([job.toolchain_table])
+        varied = {PYTHON, *(axis for each in known.every_result for axis in each.axes)}
+        environment = self._environment.only(varied)
+        evidence = select_evidence([known], environment, [job.toolchain_probe]) if known.matrices else None
+        if evidence is None or not all(map(environment.names, evidence.axes)):
+            return None
+        judgement = judge_environment(evidence, environment, self._platform)
+        return Part(job.name, judgement, evidence.axes, evidence.probes, evidence)
+
+    def _judged(self, job: str, evidence: Evidence) -> Part:
+        judgement = judge_environment(evidence, self._environment, self._platform)
+        return Part(job, judgement, evidence.relevant, evidence.probes, evidence)
+
+    def _pair_part(self, table: PairTable, others: Sequence[Part]) -> Part:
+        judgement = judge_pair(table, self._environment, self._platform)
+        if table.job == IMPORT and not (judgement.fails and judgement.basis == "measured"):
+            judgement = next((each.judgement for each in others if self._has_run(each, table)), judgement)
+        return Part(table.job, judgement, table.packages, [table.probe], pair=table)
+
+    def _has_run(self, part: Part, table: PairTable) -> bool:
+        """Whether a conversion passed with this very pair."""
+        cell, versions = part.judgement.cell, self._environment.versions
+        if not (cell and part.evidence and part.judgement.status == "pass"):
+            return False
+        used = [each for each in table.packages if each in part.evidence.needed and each in cell.versions]
+        return len(used) == 2 and all(each in versions and same(versions[each], cell.versions[each]) for each in used)
+
+    def _requirement_parts(self) -> Iterator[Part]:
+        environment = self._environment
+        reasons = {(each.asker, each.package): each.reason for each in self.declared.breaches(environment.versions)}
+        for asker, requirements in environment.requirements.items():
+            for package in (
+                each for each in map(package_of, requirements) if not environment.names(package_name(each))
+            ):
+                reasons[asker, package] = f"{asker} needs {package}, which is not installed."
+        for packages, reason in reasons.items():
+            yield Part(IMPORT, Judgement("conflict", "inferred", reason), packages)
+
+
+def unmeasured(environment: Environment, parts: Sequence[Part], shipped: ResultSet) -> list[str]:
+    """The installed packages that matter, and that no part is about."""
+    measured = {table.library for table in shipped.pairs}
+    users = [name for name, needs in environment.requirements.items() if measured.intersection(map(package_of, needs))]
+    judged = {package for part in parts if part.probes for package in part.packages}
+    matter = [*sorted(measured), *libraries().notable, *users]
+    return [each for each in dict.fromkeys(matter) if environment.names(each) and each not in judged]
