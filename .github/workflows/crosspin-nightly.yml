@@ -18,7 +18,7 @@ env:
 jobs:
   lock:
     runs-on: ubuntu-latest
-    timeout-minutes: 60
+    timeout-minutes: 180
     steps:
       - uses: actions/checkout@v5
         with:
@@ -34,6 +34,7 @@ jobs:
           key: latest-${{ github.run_id }}
           restore-keys: latest-
       - run: crosspin nightly --only lock
+      - run: crosspin lock --platform macos-arm64
       - uses: actions/upload-artifact@v7
         with:
           name: plan
@@ -99,7 +100,7 @@ jobs:
     needs: [lock, run, macos]
     if: ${{ !cancelled() && needs.lock.result == 'success' }}
     runs-on: ubuntu-latest
-    timeout-minutes: 120
+    timeout-minutes: 180
     outputs:
       written: ${{ steps.site.outcome == 'success' }}
     steps:
@@ -127,6 +128,9 @@ jobs:
       - run: crosspin merge arrived/macos && crosspin accept --platform macos-arm64
         continue-on-error: true
       - run: crosspin merge arrived/linux
+      # A search's next cell depends on its last, so searches go on here and not in shards.
+      - run: crosspin nightly --only run --budget 60
+        continue-on-error: true
       - run: crosspin nightly --only report --accept --out night
         if: ${{ !cancelled() }}
       - run: cat night/summary.md >> "$GITHUB_STEP_SUMMARY"
@@ -145,6 +149,8 @@ jobs:
             matrix/locks
             reports/accepted
             docs/compatibility.md
+            docs/exports.md
+            docs/ranges.md
             docs/heatmap.svg
             night/summary.md
             night/junit.xml
@@ -171,7 +177,7 @@ jobs:
       # Only data is taken from the artifact, so nothing in it can run here.
       - run: |
           (cd "$RUNNER_TEMP/results" && cp --parents -t "$GITHUB_WORKSPACE" \
-            matrix/*.toml matrix/locks/*.jsonl reports/accepted/*/*.jsonl docs/compatibility.md docs/heatmap.svg)
+            matrix/*.toml matrix/locks/*.jsonl reports/accepted/*/*.jsonl docs/*.md docs/heatmap.svg)
           git switch -C crosspin-nightly
           git add matrix reports/accepted docs
           git -c user.name="github-actions[bot]" -c user.email="github-actions[bot]@users.noreply.github.com" \

@@ -29,6 +29,8 @@ from crosspin.workflows import run as _run
 from crosspin.workflows.bisect.report import BisectReport
 from crosspin.workflows.bounds.report import Bound, BoundsReport
 from crosspin.workflows.check import CheckReport
+from crosspin.workflows.check_model import ModelReport
+from crosspin.workflows.check_model import check_model as _check_model
 from crosspin.workflows.explain import ExplainReport
 from crosspin.workflows.fix.report import Fix, FixReport
 from crosspin.workflows.grid import TryReport, TryRequest, try_grid
@@ -51,6 +53,7 @@ __all__ = [
     "Finding",
     "Fix",
     "FixReport",
+    "ModelReport",
     "ProbeResult",
     "RunReport",
     "ScanReport",
@@ -61,6 +64,7 @@ __all__ = [
     "bisect",
     "bounds",
     "check",
+    "check_model",
     "explain",
     "fix",
     "run",
@@ -178,10 +182,22 @@ def check(
     root: StrPath = ".",
 ) -> CheckReport:
     """Judge the environment that `text` lists, as `pip freeze` does, or that of the interpreter or folder `python`."""
-    if (text is None) == (python is None):
-        raise BadInput("give either `text` or `python`")
-    listing = list_installed(str(python)) if text is None else checked_text(text)
-    return _check.check(_folder(root), listing, probes=_listed(probes), keep=_listed(keep), run=run)
+    return _check.check(_folder(root), _listing(text, python), probes=_listed(probes), keep=_listed(keep), run=run)
+
+
+def check_model(
+    model: str,
+    text: str | None = None,
+    *,
+    python: StrPath | None = None,
+    exporters: Sequence[str] = (),
+    keep: Sequence[str] = (),
+    run: bool = False,
+    root: StrPath = ".",
+) -> ModelReport:
+    """Judge each exporter for the architecture of `model`, a hub name or a folder, as `check --model` does."""
+    listing = _listing(text, python)
+    return _check_model(_folder(root), model, listing, only=_listed(exporters), keep=_listed(keep), run=run)
 
 
 def explain(text: str, *, root: StrPath = ".") -> ExplainReport:
@@ -220,6 +236,12 @@ def scan(*paths: StrPath) -> ScanReport:
     if not paths:
         raise BadInput("give a model file or a folder")
     return ScanReport.of(scan_each(map(Path, paths)))
+
+
+def _listing(text: str | None, python: StrPath | None) -> str:
+    if (text is None) == (python is None):
+        raise BadInput("give either `text` or `python`")
+    return list_installed(str(python)) if text is None else checked_text(text)
 
 
 def _listed(values: Iterable[str]) -> list[str]:

@@ -46,7 +46,7 @@ def test_only_a_measured_pass_reads_works(check):
     assert ": works (measured)" in check(WORKING, status=0).out
     for pins, untested in [
         (WORKING.replace("0.36.0", "0.36.9"), "diffusers 0.36.9 (measured: the patch release 0.36.0)"),
-        (WORKING.replace("2.7.1", "2.8.0"), "torch 2.8.0 (measured: 2.7.1)"),
+        (WORKING.replace("2.7.1", "2.6.0"), "torch 2.6.0 (measured: 2.7.1)"),
         (f"{WORKING} peft==0.18.0", "peft 0.18.0 (measured: without it)"),
         (f"{WORKING} Platform:macOS-15-arm64", "macos-arm64 (measured: linux-x86_64)"),
     ]:
@@ -61,6 +61,7 @@ def test_only_a_measured_pass_reads_works(check):
         "transformers==9.0.0 diffusers==0.36.0",
         "transformers==5.0.0 diffusers==0.36.0 torch==2.2.2 coremltools==7.2 numpy==1.26.4",
         WORKING.replace("2.3.5", "2.4.6"),
+        WORKING.replace("2.7.1", "2.8.0"),
     ],
 )
 def test_without_a_basis_it_gives_the_command_that_finds_out(check, pins):

@@ -6,6 +6,7 @@ import pytest
 from support.command import Crosspin
 from support.user_environment import make_environment
 
+from crosspin import api
 from crosspin.cells.probes import choose
 from crosspin.probes.ids import parse_probe_id
 
@@ -115,3 +116,14 @@ def test_fix_tries_the_workarounds_on_a_script(folder, index, crosspin):
     make_environment(folder.root / ".venv", "torch")
     (fix,) = crosspin("fix", "--json", "--", "python", "script.py", status=0).json["fixes"]
     assert fix == {"changes": {}, "install": "", "workarounds": ["missing-ops", "finite-masks"]}
+
+
+def test_the_api_answers_for_a_model_too(folder):
+    folder.write("model/config.json", json.dumps({"model_type": "bert"}))
+    report = api.check_model("model", NEWEST, exporters=["coreml-trace"])
+    assert (report.architecture, report.best.suggestion.workarounds) == ("bert", ["missing-ops"])
+
+
+def test_explain_knows_the_errors_of_exports(folder):
+    (match,) = api.explain("NotImplementedError: PyTorch convert function for op 'new_ones' not implemented.").matches
+    assert match.fix.workarounds == ["missing-ops"]

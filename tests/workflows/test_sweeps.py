@@ -4,6 +4,8 @@ import sysconfig
 import pytest
 from support.user_environment import publish_series
 
+from crosspin.utils.platforms import current_platform
+
 MATRIX = f"""\
 format = 1
 cutoff = 2025-06-01
@@ -51,3 +53,33 @@ def test_spare_time_measures_them(swept, crosspin):
     crosspin("nightly", "--cutoff", "2025-06-01", "--audit", "0", "--accept")
     assert inferred_in_list(crosspin) == []
     assert {cell["basis"] for cell in crosspin("run", "--json", status=0).cells.values()} == {"measured"}
+
+
+PAIR = """
+format = 1
+cutoff = 2025-01-01
+sweep = "ranges"
+axes = [{ package = "lib", range = ">=1" }, { package = "dep", range = ">=1" }]
+probes = [{ id = "imports", command = "python -c 'import lib'" }]
+"""
+
+
+def test_a_search_for_ranges_finds_the_patch_and_locks_only_what_it_runs(folder, index, crosspin):
+    for version in ("1.0.0", "1.1.0", "1.1.1", "1.1.2", "1.2.0", "1.3.0", "1.4.0"):
+        index.add("dep", version, source="OLD = 1" if version < "1.1.2" else "")
+    index.add("lib", "1.0.0", requires=["dep>=1.1"], source="from dep import OLD")
+    index.add("lib", "2.0.0", requires=["dep>=1.3"])
+    folder.write("matrix/pair.toml", PAIR)
+    crosspin("lock", status=0)
+    statuses = crosspin("run", "--json", status=1).statuses
+    assert (statuses["lib1.0.0-dep1.1.1"], statuses["lib1.0.0-dep1.1.2"]) == ("pass", "error")
+    assert "conflict" not in statuses.values()
+    assert (folder.root / f"matrix/locks/pair.{current_platform()}.jsonl").read_text().count('"cell"') == len(statuses)
+    crosspin("accept", status=0)
+    crosspin("report", status=0)
+    assert "|1.0.0|`>=1.1`|`<1.1.2`|" in (folder.root / "docs/ranges.md").read_text()
+
+
+def test_a_search_for_ranges_needs_two_axes(folder, crosspin):
+    folder.write("matrix/pair.toml", PAIR.replace(', { package = "dep", range = ">=1" }', ""))
+    assert "needs two axes" in crosspin("list", status=2).err

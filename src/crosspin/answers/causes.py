@@ -34,7 +34,12 @@ def causes(result: CellResult, *, advisory: bool = False) -> dict[Cause, list[Pr
 
 
 def plain_error(probe: ProbeResult) -> str:
-    return _IMPORTED_FILE.sub("", first_line(probe.error or "", 1000))
+    return _plain(probe.error or "")
+
+
+@functools.cache
+def _plain(error: str) -> str:
+    return _IMPORTED_FILE.sub("", first_line(error, 1000))
 
 
 def describe_cause(cause: Cause, probes: list[ProbeResult]) -> str:

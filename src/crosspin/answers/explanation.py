@@ -1,9 +1,11 @@
 """The cause of a matched failure, the versions that it affects, and the way out."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from crosspin.answers.matching import Match
+from crosspin.answers.evidence import narrowed
+from crosspin.answers.matching import Match, find_matches
 from crosspin.answers.nearest import Suggester
 from crosspin.answers.pins import pins_of
 from crosspin.answers.regions import Space, as_bits
@@ -75,6 +77,21 @@ def explain_match(
         workarounds=sorted(set(rescuers), key=rescuers.count, reverse=True),
         fix=_fix(example, matrices[example.matrix]),
     )
+
+
+def explain_export(
+    text: str, tables: Mapping[str, Sequence[CellResult]], versions: Mapping[str, str]
+) -> Iterator[Explanation]:
+    """A cell of these tables holds many exports, so one stands for the error: one that the log names, if any."""
+    words = set(re.findall(r"[a-z0-9-]+", text.lower().replace("_", "-")))
+    for match in find_matches(text, [each for results in tables.values() for each in results])[:1]:
+        exports = list(dict.fromkeys(export for each in match.probes if (export := each.id.export)))
+        probe = str(max(exports, key=lambda each: each.architecture in words))
+        kept = {name: [narrowed(each, [probe], keep_clash=False) for each in cells] for name, cells in tables.items()}
+        alone = {name: list(filter(None, cells)) for name, cells in kept.items()}
+        for own in find_matches(text, [each for results in alone.values() for each in results])[:1]:
+            found = explain_match(own, alone, versions)
+            yield replace(found, cause=[*found.cause, f"{count(len(exports), 'measured export')} can fail so."])
 
 
 def _affected(match: Match, matrices: Mapping[str, Sequence[CellResult]]) -> list[str]:

@@ -10,6 +10,7 @@ from crosspin.answers.pasted.frames import Frames, read_frames
 from crosspin.answers.pasted.text import tidy
 from crosspin.answers.versions import minor
 from crosspin.matrix.model import PYTHON
+from crosspin.probes.export import exporter_of
 from crosspin.probes.libraries import libraries
 from crosspin.results.model import CellResult, ProbeResult
 
@@ -109,6 +110,8 @@ def _context(cell: CellResult, probe: ProbeResult) -> list[str]:
     axes = [known.modules.get(axis, axis.partition("-")[0]) for axis in cell.axes if axis != PYTHON]
     axes = [module for module in axes if module not in known.shared_modules]
     converter = [known.converters[probe.id.base]] if probe.id.base in known.converters else []
+    if export := probe.id.export:
+        converter = [exporter_of(export).needs[0]]
     if converter and raiser in known.shared_modules:
         return converter
     return [*converter, *axes, *filter(None, [raiser])]

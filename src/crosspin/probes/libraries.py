@@ -54,6 +54,7 @@ class Libraries(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename=
     pair_probes: dict[str, str] = {}
     stand_ins: dict[str, str] = {}
     notable: tuple[str, ...] = ()
+    undeclared: dict[str, tuple[str, ...]] = {}
     first_wheels: dict[str, dict[str, str]] = {}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from crosspin.answers.explanation import Explanation, explain_match
+from crosspin.answers.explanation import Explanation, explain_export, explain_match
 from crosspin.answers.matching import find_matches
 from crosspin.answers.pairs.explanation import blamed_cells, explain_pair
 from crosspin.answers.pasted.lines import read_prose
@@ -70,3 +70,5 @@ def _explanations(text: str, known: ResultSet, versions: Mapping[str, str]) -> I
     seen = {error_signature(each.message) for each in by_pair}
     others = [each for each in matches if error_signature(each.message) not in seen]
     yield from (explain_match(match, known.matrices, versions) for match in others)
+    if not by_pair and not matches:
+        yield from explain_export(text, known.exports, versions)

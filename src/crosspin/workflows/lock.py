@@ -78,7 +78,7 @@ def extend_locks(workspace: Workspace, cells: Sequence[Cell]) -> None:
     files = {name: matrices.locks.read(name) for name in {cell.matrix for cell in cells}}
     locked = (cell for cell in cells if files[cell.matrix].cutoff == cell.request.cutoff)
     new = [cell for cell in locked if not matrices.stored_lock(cell)]
-    with ThreadPoolExecutor(2 * cores()) as executor:
+    with ThreadPoolExecutor(4 * cores()) as executor:
         resolutions = list(executor.map(lambda cell: resolve(cell.request, matrices.index), new))
     for cell, resolution in zip(new, resolutions, strict=True):
         if not (isinstance(resolution, Unresolved) and resolution.status == "unknown"):

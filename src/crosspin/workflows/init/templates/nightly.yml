@@ -37,7 +37,7 @@ env:
 jobs:
   lock:
     runs-on: ubuntu-latest
-    timeout-minutes: 60
+    timeout-minutes: 180
     steps:
 << setup() >>
       # Earlier nights' results, so that a night that ran out of time goes on before its pull request is merged.
@@ -47,6 +47,7 @@ jobs:
           key: latest-${{ github.run_id }}
           restore-keys: latest-
       - run: crosspin nightly --only lock
+      - run: crosspin lock --platform macos-arm64
       - uses: actions/upload-artifact@v7
         with:
           name: plan
@@ -93,7 +94,7 @@ jobs:
     needs: [lock, run, macos]
     if: ${{ !cancelled() && needs.lock.result == 'success' }}
     runs-on: ubuntu-latest
-    timeout-minutes: 120
+    timeout-minutes: 180
     outputs:
       written: ${{ steps.site.outcome == 'success' }}
     steps:
@@ -105,6 +106,9 @@ jobs:
       - run: crosspin merge arrived/macos && crosspin accept --platform macos-arm64
         continue-on-error: true
       - run: crosspin merge arrived/linux
+      # A search's next cell depends on its last, so searches go on here and not in shards.
+      - run: crosspin nightly --only run --budget 60
+        continue-on-error: true
       - run: crosspin nightly --only report --accept --out night
         if: ${{ !cancelled() }}
       - run: cat night/summary.md >> "$GITHUB_STEP_SUMMARY"
@@ -123,6 +127,8 @@ jobs:
             matrix/locks
             reports/accepted
             docs/compatibility.md
+            docs/exports.md
+            docs/ranges.md
             docs/heatmap.svg
             night/summary.md
             night/junit.xml
@@ -146,7 +152,7 @@ jobs:
       # Only data is taken from the artifact, so nothing in it can run here.
       - run: |
           (cd "$RUNNER_TEMP/results" && cp --parents -t "$GITHUB_WORKSPACE" \
-            matrix/*.toml matrix/locks/*.jsonl reports/accepted/*/*.jsonl docs/compatibility.md docs/heatmap.svg)
+            matrix/*.toml matrix/locks/*.jsonl reports/accepted/*/*.jsonl docs/*.md docs/heatmap.svg)
           git switch -C crosspin-nightly
           git add matrix reports/accepted docs
           git -c user.name="github-actions[bot]" -c user.email="github-actions[bot]@users.noreply.github.com" \

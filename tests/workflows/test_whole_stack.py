@@ -1,0 +1,177 @@
+"""`check` and `explain` on the results that ship with crosspin."""
+
+import pytest
+from support.user_environment import make_environment
+
+from crosspin import api
+from crosspin.answers.pairs.table import allows
+from crosspin.workflows import check as workflow
+from crosspin.workflows.constraints import safe_ranges
+
+CORE_ML = "transformers==5.0.0 diffusers==0.36.0 torch==2.7.1 coremltools==9.0 numpy==2.3.5"
+WHOLE = "filelock==3.16.1 packaging==24.2"  # which only a whole freeze has
+
+
+@pytest.fixture(autouse=True)
+def on_linux(folder, monkeypatch):
+    monkeypatch.setattr(workflow, "current_platform", lambda: "linux-x86_64")
+
+
+def check(pins, *lines, **options):
+    return api.check("\n".join([*pins.split(), *lines]), **options)
+
+
+def jobs(report):
+    return {each.job: each.status for each in report.jobs}
+
+
+def failing(report):
+    return [set(each.packages) for job in report.jobs for each in job.checks if each.status in ("error", "conflict")]
+
+
+def traceback(message, *files):
+    frames = "".join(f'  File "/env/lib/python3.11/site-packages/{each}", line 7, in <module>\n' for each in files)
+    return f'Traceback (most recent call last):\n  File "/app/train.py", line 1, in <module>\n{frames}{message}\n'
+
+
+@pytest.mark.parametrize(
+    ("pins", "pair"),
+    [
+        (
+            "sentence-transformers==2.2.2 transformers==4.44.2 diffusers==0.30.3 huggingface-hub==0.36.2",
+            {"sentence-transformers", "huggingface-hub"},
+        ),
+        ("optimum==1.17.1 transformers==5.6.2", {"optimum", "transformers"}),
+        ("torch==2.4.0 torchvision==0.20.1", {"torch", "torchvision"}),
+        ("transformers==4.43.4 torch==2.2.2 numpy==1.26.4 onnxruntime==1.19.2", {"transformers", "torch"}),
+        ("datasets==2.14.4 fsspec==2023.10.0 pyarrow==13.0.0", {"datasets", "fsspec"}),
+        ("datasets==2.14.4 pyarrow==21.0.0", {"datasets", "pyarrow"}),
+        ("onnx==1.16.0 onnxruntime==1.17.1", {"onnx", "onnxruntime"}),
+        ("peft==0.14.0 transformers==4.39.3", {"peft", "transformers"}),
+        ("torch==2.2.2 numpy==2.1.3", {"torch", "numpy"}),
+    ],
+)
+def test_a_failing_pair_is_named_and_the_suggestion_mends_it(pins, pair):
+    report = check(f"{pins} {WHOLE} requests==2.32.3")
+    assert report.exit_status == 1
+    assert pair in failing(report)
+    mended = report.versions | report.suggestion.pins
+    assert not failing(check(" ".join(f"{name}=={version}" for name, version in mended.items())))
+
+
+def test_a_measured_conversion_vouches_for_its_own_pairs():
+    report = check(CORE_ML)
+    assert (report.exit_status, report.basis, jobs(report)) == (0, "measured", {"import": "pass", "Core ML": "pass"})
+
+
+@pytest.mark.parametrize(
+    ("pins", "reason"),
+    [
+        ("coremltools==9.0 numpy==2.4.6 torch==2.7.1", "0-dimensional"),
+        ("transformers==5.27.1 diffusers==0.43.0 torch==2.16.0 coremltools==9.0", "torch.jit.trace"),
+    ],
+)
+def test_the_toolchain_counts_for_core_ml(pins, reason):
+    report = check(pins)
+    assert jobs(report)["Core ML"] == "error"
+    assert reason in report.reason
+
+
+def test_only_the_jobs_that_the_packages_can_do_are_judged():
+    assert set(jobs(check("transformers==4.35.2 diffusers==0.29.2 onnxruntime==1.19.2"))) == {"import", "ONNX"}
+    assert set(jobs(check(f"transformers==4.35.2 diffusers==0.29.2 {WHOLE}"))) == {"import"}
+
+
+def test_nothing_is_inferred_past_the_measured_releases():
+    assert check(CORE_ML.replace("2.7.1", "2.9.1")).basis == "none"
+    assert check("peft==9.0.0 transformers==5.27.1").basis == "none"
+
+
+def test_a_project_hears_of_the_failing_cells_within_its_ranges():
+    report = api.check('[project]\ndependencies = ["transformers>=5.0", "diffusers>=0.36", "coremltools==9.0"]')
+    assert report.exit_status == 1
+    assert "tf55-diffusers036" in [name for job in report.jobs for each in job.checks for name in each.failing_cells]
+
+
+@pytest.mark.parametrize(
+    ("text", "untested"),
+    [
+        (CORE_ML.replace(" ", "\n").replace("transformers==5.0.0", "transformers 5.0.0 /src/t"), "from a URL"),
+        (f'[project]\nrequires-python = ">=3.13"\ndependencies = {CORE_ML.split()}', "python>=3.13"),
+        (CORE_ML.replace(" ", "\n") + "\ntrl==0.9.6", "trl"),
+    ],
+)
+def test_something_else_was_measured(text, untested):
+    report = api.check(text)
+    assert (report.status, report.basis) == ("pass", "inferred")
+    assert untested in " ".join(report.untested)
+
+
+def test_a_mac_gets_linuxs_run_and_its_own_resolution():
+    report = check(CORE_ML, "Platform: macOS-15.1-arm64")
+    assert (report.exit_status, report.basis, report.resolved.status) == (0, "inferred", "resolves")
+    assert "python 3.11" in report.assumed
+
+
+def test_a_suggestion_says_when_it_needs_another_python():
+    report = check("transformers==5.27.1 diffusers==0.43.0 torch==2.16.0 coremltools==9.0 python==3.14.0")
+    assert "python 3.14 -> 3.11" in report.suggestion.changes
+
+
+def test_tensorflow_is_judged_by_its_cpu_build():
+    report = check("tensorflow==2.15.1")
+    assert (set(jobs(report)), report.basis) == ({"TFLite"}, "inferred")
+    assert "tensorflow" in report.suggestion.pins
+
+
+def test_with_nothing_to_pin_there_is_no_bare_run():
+    assert check("pyarrow==17.0.0").command == ""
+
+
+def test_a_bound_that_the_text_lacks_is_named():
+    assert "huggingface-hub<0.26.0" in check("diffusers==0.28.2 torch==2.7.1").bounds
+
+
+def test_installed_metadata_is_checked_as_pip_check_would(folder, index):
+    index.add("numpy", "2.0.2")
+    index.add("tool", "1.0.0", requires=["numpy>=2"])
+    make_environment(folder.root / ".venv", "tool")
+    (metadata,) = folder.root.glob(".venv/lib/*/site-packages/tool-*/METADATA")
+    edited = metadata.read_text().replace("numpy>=2", "numpy<2")
+    metadata.unlink()
+    metadata.write_text(edited)
+    report = api.check(python=folder.root / ".venv")
+    assert (report.status, report.reason) == ("conflict", "tool 1.0.0 needs numpy<2, but this has numpy 2.0.2.")
+
+
+def test_the_importer_is_blamed():
+    message = "ImportError: cannot import name 'cached_download' from 'huggingface_hub' (/env/__init__.py)"
+    (match,) = api.explain(traceback(message, "sentence_transformers/SentenceTransformer.py")).matches
+    assert match.cause[0].startswith("sentence-transformers and huggingface-hub")
+    assert match.fix.pins == {"huggingface-hub": "0.25.2"}
+    other = api.explain(traceback(message, "diffusers/loaders.py", "sometool/hub.py"))
+    assert (other.matches, other.lead.packages) == ([], ["sometool", "huggingface-hub"])
+    assert other.lead.command == "crosspin fix -- python train.py"
+
+
+def test_a_generic_message_needs_the_same_place():
+    message = "IndexError: tuple index out of range"
+    assert not api.explain(traceback(message, "transformers/trainer.py")).matches
+    assert not api.explain(message).matches
+    assert api.explain(traceback(message, "transformers/masking_utils.py")).matches
+
+
+def test_older_wordings_and_a_librarys_own_check():
+    older = "ValueError: Input contains NaN, infinity or a value too large for dtype('float64')."
+    assert api.explain(traceback(older, "coremltools/a.py", "sklearn/b.py")).matches[0].status == "non-finite"
+    own = (
+        "ImportError: huggingface-hub>=0.34.0,<1.0 is required for a normal functioning of this module, "
+        "but found huggingface-hub==1.1.2."
+    )
+    (match,) = api.explain(traceback(own, "transformers/utils/versions.py")).matches
+    assert match.fix.pins == {"huggingface-hub": "0.36.2"}
+
+
+def test_constraints_keep_a_pin_away_from_its_breakages(folder):
+    allowed = safe_ranges(folder.root, ["peft==0.14.0"], None).ranges["transformers"]
+    assert [allows(allowed, each) for each in ("4.42.4", "4.43.0")] == [False, True]
