@@ -2,15 +2,30 @@
 
 import csv
 import functools
+import html
+import json
+import posixpath
+import random
+import re
 import shutil
+import subprocess
+import tarfile
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
+from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from support.results import cell, probe
 
+from crosspin.answers.explaining import explanations
+from crosspin.answers.jobs import Inquiry, joined
+from crosspin.answers.matching import essence
+from crosspin.answers.pasted.environment import Environment
+from crosspin.answers.pins import pins_of
+from crosspin.answers.result_sets import result_sets
 from crosspin.cells.staleness import Staleness
 from crosspin.report.site import write_site
 from crosspin.results.store import Store
@@ -20,6 +35,14 @@ from crosspin.workflows.workspace import open_workspace
 pytestmark = pytest.mark.xdist_group("site")
 ROOT = Path(__file__).parents[2]
 HOSTILE = '=1+1 </pre></script><img src=x onerror="document.title=1"> | [a](b) `c` {{ 7*7 }}'
+MAIN = "coreml-linux-x86_64.html"
+CELLS = "cells/coreml-linux-x86_64"
+PHONE = {"viewport": {"width": 360, "height": 720}, "color_scheme": "dark", "has_touch": True}
+INFINITY = "ValueError: Input X contains infinity or a value too large for dtype('float64')."
+KINDS = [
+    *("index.html", MAIN, f"{CELLS}/tf435-diffusers029.html", "exports.html", "architectures/t5.html", "errors.html"),
+    *("pairs/pair-peft-transformers-linux-x86_64.html", "ranges.html", "changes.html", "docs/running.html"),
+]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
 
 
@@ -29,12 +52,17 @@ class Handler(SimpleHTTPRequestHandler):
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("site")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("served") / "under"
     write_site(tables_of(open_workspace(ROOT, "linux-x86_64")), ROOT, folder)
-    with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=folder)) as server:
+    return folder
+
+
+@pytest.fixture(scope="module")
+def site(built):
+    with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=built.parent)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/"
+        yield f"http://127.0.0.1:{server.server_port}/under/"
         server.shutdown()
 
 
@@ -63,62 +91,171 @@ def visit(browser):
     assert not errors
 
 
-def test_the_first_view_is_small_local_and_whole(visit, site):
-    page = visit(site)
-    assert page.locator(".heatmap a").count() == 1456
-    assert page.locator(".crosspin h2").all_inner_texts()[:3] == ["Recommended", "Rules", "Every cell"]
-    assert all(response.url.startswith(site) for response in visit.responses)
-    assert sum(len(response.body()) for response in visit.responses if response.ok) < 1_000_000
+@pytest.fixture(scope="module")
+def axe(tmp_path_factory):
+    if not shutil.which("npm"):
+        pytest.skip("needs npm on PATH, to fetch axe-core")
+    folder = tmp_path_factory.mktemp("axe")
+    subprocess.run(["npm", "pack", "--silent", "axe-core@4.10.3"], cwd=folder, check=True)
+    with tarfile.open(next(folder.glob("*.tgz"))) as package:
+        return package.extractfile("package/axe.min.js").read().decode()
 
 
-def test_a_laptop_shows_the_whole_grid(visit, site):
-    page = visit(site, viewport={"width": 1280, "height": 720})
-    assert page.locator("#tf527-diffusers043").evaluate("cell => cell.getBoundingClientRect().right") < 1280
-    assert page.locator(".scroller").evaluate("grid => grid.scrollWidth <= grid.clientWidth")
+def ask(page, text):
+    page.locator("#question").fill(text)
+    return page.locator("#answer")
 
 
-def test_typing_versions_and_the_keyboard_lead_to_a_cells_own_page(visit, site):
+def with_data(page):
+    page.evaluate("loadData().then(() => null)")
+    return page
+
+
+def test_the_first_view_is_small_and_local_and_says_what_this_is(visit, site):
+    page = visit(site, **PHONE)
+    expect(page.locator(".lead")).to_contain_text("runs them")
+    expect(page.locator("#question")).to_be_in_viewport()
+    assert sum(len(response.body()) for response in visit.responses) < 300_000
+    expect(ask(page, "secret==1.0 torch==2.2.2 numpy==2.1.3")).to_contain_text("fail")
+    assert all(response.url.startswith(site) and "secret" not in response.url for response in visit.responses)
+
+
+def test_the_infinity_error_leads_to_code_to_copy_and_back_restores_it(visit, site):
     page = visit(site, permissions=["clipboard-read", "clipboard-write"])
-    page.get_by_label("Your transformers").fill("4.34.0")
-    page.get_by_label("Your diffusers").fill("0.29")
-    page.keyboard.press("Enter")
-    expect(page.locator("#tf434-diffusers029")).to_be_focused()
-    expect(page.locator("output")).to_contain_text("not your patch release")
+    answer = ask(page, INFINITY)
+    answer.get_by_role("button", name="Copy").nth(1).click()
+    assert "def finite_causal_mask" in page.evaluate("navigator.clipboard.readText()")
+    answer.get_by_role("link").first.click()
+    expect(page).to_have_title(INFINITY)
+    page.go_back()
+    expect(answer).to_contain_text("mask-patch-new")
+
+
+def test_a_patch_that_clashes_is_not_taken_for_its_minor(visit, site):
+    expect(ask(visit(site), "transformers==4.35.0\ndiffusers==0.29.2")).to_contain_text("Core ML: conflict")
+
+
+@pytest.mark.parametrize(
+    ("typed", "found"),
+    [("whisper", "Export whisper"), ("peft", "peft with transformers"), ("tf435-diffusers029", "tf435-diffusers029:")],
+)
+def test_a_word_finds_its_pages(visit, site, typed, found):
+    expect(ask(visit(site), typed).get_by_role("link", name=found).first).to_be_visible()
+
+
+def test_the_box_and_check_agree(visit, site):
+    (known,) = result_sets(None, "linux-x86_64")
+    chance, asked = random.Random(0), [pins_of(each) for each in known.matrices["coreml"][::40] if each.ran]
+    for _ in range(300):
+        tables = chance.sample(known.pairs, chance.choice([1, 2]))
+        asked.append({name: chance.choice(each.versions[name]) for each in tables for name in each.packages})
+    texts = ["\n".join(f"{name}=={version}" for name, version in each.items()) for each in asked]
+    script = "texts => texts.map(text => checkVersions(readVersions(text, crosspinData), crosspinData).verdict)"
+    shown = with_data(visit(site)).evaluate(script, texts)
+    said = []
+    for versions in asked:
+        verdict = joined(
+            [each.judgement for each in Inquiry([known], Environment(versions), "linux-x86_64", ()).parts()]
+        )
+        said.append("fails" if verdict.fails else {"pass": "works"}.get(verdict.status, "unknown"))
+    assert [each for each in zip(texts, shown, said, strict=True) if each[1] not in (each[2], "unknown")] == []
+    assert sum(one == other for one, other in zip(shown, said, strict=True)) > 0.85 * len(asked)
+
+
+def test_the_box_and_explain_agree(visit, site):
+    (known,) = result_sets(None, "linux-x86_64")
+    failed = {(each.error, each.origin) for result in known.every_result for each in result.results if each.origin}
+    logs = [
+        f'File "/env/site-packages/{file}", line 3, in run\n{error}'
+        for error, origin in random.Random(0).sample(sorted(failed), 40)
+        for file in (origin, "unrelated/core.py")
+    ]
+    script = "logs => logs.map(log => explainError(log, crosspinData).matches.map(each => each.message))"
+    for log, shown in zip(logs, with_data(visit(site)).evaluate(script, logs), strict=True):
+        said = [each.message for each in explanations(log, known)]
+        assert {*map(essence, shown)} >= {*map(essence, said[:1])}, log
+        assert bool(shown) == bool(said), log
+
+
+def test_a_laptop_shows_the_whole_grid_and_what_the_recommended_set_fails(visit, site):
+    page = visit(site + MAIN, viewport={"width": 1280, "height": 720})
+    assert page.locator(".heatmap a").count() == 1456
+    assert page.locator(".scroller").evaluate("grid => grid.scrollWidth <= grid.clientWidth")
+    for text in ("1,456 of them form the grid", "Known to fail even so", "coreml-clip-eager: "):
+        expect(page.locator("main")).to_contain_text(text)
+
+
+def test_the_keyboard_leads_to_a_cells_fix_and_the_link_back_keeps_the_filters(visit, site):
+    page = visit(site + MAIN)
+    page.select_option("[name=workaround]", "mask-patch-old")
+    page.locator("#tf434-diffusers029").focus()
     page.keyboard.press("ArrowRight")
     page.keyboard.press("Enter")
     page.wait_for_url("**/tf435-diffusers029.html")
-    for text in ("2,926 -inf", "transformers 4.35.2", "Run on 20", "Nearest working cell"):
+    for text in ("2,926 -inf", "def finite_causal_mask", "with no workaround, move to", "resolved, not run"):
         expect(page.locator("main")).to_contain_text(text)
-    page.get_by_role("button", name="Copy").first.click()
-    assert page.evaluate("navigator.clipboard.readText()") == "tox -e tf435-diffusers029"
+    assert "transformers==4.35.2" not in page.locator(".card").inner_text()
+    page.locator("#back").click()
+    expect(page.locator("#tf435-diffusers029")).to_have_text("∞")
 
 
-def test_choosing_a_probe_a_workaround_and_a_matrix(visit, site):
-    page = visit(site)
-    masked = page.locator("#tf435-diffusers029")
-    page.select_option("[name=workaround]", "mask-patch-old")
-    expect(masked).to_have_text("∞")
-    page.select_option("[name=workaround]", "mask-patch-new")
-    expect(masked).to_have_text("+")
+def test_filters_keep_the_pairs_that_need_an_older_hub(visit, site):
+    page = visit(site + MAIN)
     page.select_option("[name=probe]", "coreml-unet")
     page.reload()
-    expect(masked).to_have_text("✓")
-    page.select_option("[name=matrix]", label="TVM through Relax")
-    expect(page.locator("h1")).to_contain_text("TVM")
+    expect(page.locator("#tf435-diffusers029")).to_have_text("✓")
+    expect(page.locator("#tf444-diffusers028")).to_have_text("↓")
+
+
+def test_on_a_phone_the_grids_headers_stay(visit, site):
+    page = visit(site + MAIN, **PHONE)
+    page.locator("#tf527-diffusers043").focus()
+    expect(page.get_by_role("columnheader", name="5.27")).to_be_in_viewport()
+    expect(page.get_by_role("rowheader", name="0.43")).to_be_in_viewport()
 
 
 def test_without_javascript_a_plain_table_remains(visit, site):
-    page = visit(site, java_script_enabled=False)
+    page = visit(site + MAIN, java_script_enabled=False)
     expect(page.locator("#controls")).to_be_hidden()
     page.locator("#tf434-diffusers029").click()
     expect(page.locator("main")).to_contain_text("Forced to huggingface-hub==0.17.3")
 
 
-@pytest.mark.parametrize("path", ["", "cells/coreml-linux-x86_64/tf444-diffusers028.html", "docs/running.html"])
-def test_a_dark_phone_needs_no_sideways_scrolling(visit, site, path):
-    page = visit(site + path, viewport={"width": 360, "height": 720}, color_scheme="dark", has_touch=True)
+@pytest.mark.parametrize("path", KINDS)
+def test_a_dark_phone_needs_no_sideways_scrolling_and_axe_finds_nothing_serious(visit, site, axe, path):
+    page = visit(site + path, **PHONE)
+    if path == "index.html":
+        expect(ask(page, "peft==0.14.0 transformers==4.39.3")).to_contain_text("fail")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert page.evaluate("+getComputedStyle(document.body).color.match(/\\d+/)[0]") > 180
+    # Long lists repeat one pattern, and checking each of a thousand rows takes a minute.
+    page.evaluate("document.querySelectorAll(':is(tbody tr, main li):nth-child(n + 9)').forEach(each => each.remove())")
+    page.evaluate(axe)
+    found = page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
+    assert [(each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in ("serious", "critical")] == []
+
+
+def test_no_link_is_broken(built):
+    pages = {path.relative_to(built).as_posix(): path.read_text(encoding="utf-8") for path in built.rglob("*.html")}
+    files = {path.relative_to(built).as_posix() for path in built.rglob("*")}
+    anchors = functools.cache(lambda name: set(re.findall(r' id="([^"]+)"', pages[name])))
+    broken = set()
+    for name, text in pages.items():
+        for url in (urlsplit(html.unescape(each)) for each in set(re.findall(r' (?:href|src)="([^"]+)"', text))):
+            target = (
+                posixpath.normpath(posixpath.join(posixpath.dirname(name), unquote(url.path))) if url.path else name
+            )
+            if not url.scheme and (target not in files or (url.fragment and url.fragment not in anchors(target))):
+                broken.add((name, url.geturl()))
+    assert sorted(broken)[:10] == []
+
+
+def test_each_table_has_its_own_data_and_the_feed_lists_changes(built):
+    assert 'href="data/tvm-linux-x86_64-heatmap.svg"' in (built / "tvm-linux-x86_64.html").read_text(encoding="utf-8")
+    cells = json.loads((built / "data/tvm-linux-x86_64.json").read_bytes())["cells"]
+    assert {each["matrix"] for each in cells} == {"tvm"}
+    summaries = [each.text for each in ElementTree.parse(built / "feed.xml").iterfind(".//{*}summary")]
+    assert summaries
+    assert all(each.startswith(("Fails now", "Passes now")) for each in summaries)
 
 
 def test_a_tools_text_stays_text_everywhere(project, crosspin, visit, monkeypatch):
@@ -131,19 +268,12 @@ def test_a_tools_text_stays_text_everywhere(project, crosspin, visit, monkeypatc
     project.write("out/index.html", "mine")
     assert "would be replaced" in crosspin("report", "--out=out", status=2).err
     crosspin("report", "--out=site", status=0)
-    for path in ("index.html", "cells/sample-linux-x86_64/enc11-pipe20.html"):
+    for path in ("sample-linux-x86_64.html", "errors.html", "cells/sample-linux-x86_64/enc11-pipe20.html"):
         page = visit((project.root / "site" / path).as_uri())
         expect(page.locator("body")).to_contain_text(HOSTILE)
         assert page.locator("img[src=x]").count() == 0
+    page = visit((project.root / "site/index.html").as_uri())
+    expect(ask(page, "encoder==1.1.0 pipeline==2.0.0")).to_contain_text(HOSTILE)
+    assert page.locator("img[src=x]").count() == 0
     with (project.root / "site/results.csv").open(newline="") as file:
         assert next(csv.DictReader(file))["reason"] == f"'{HOSTILE}"
-
-
-def test_the_manuals_links_lead_to_its_pages_and_to_the_tables(visit, site):
-    page = visit(site + "README.html")
-    page.locator("main").get_by_role("link", name="Matrices").click()
-    page.locator("main").get_by_role("link", name="Your own probes").click()
-    expect(page.locator(":target")).to_have_text("Probes")
-    page = visit(site + "README.html")
-    page.locator("main").get_by_role("link", name="Compatibility", exact=True).click()
-    expect(page.locator(".heatmap")).to_be_visible()

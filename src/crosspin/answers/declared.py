@@ -30,8 +30,12 @@ class Declared:
             self._bounds.setdefault(asker, {})[version] = requirements
         self._releases: dict[str, list[str]] = {}
 
-    def breaches(self, versions: Mapping[str, str], askers: Iterable[str] | None = None) -> Iterator[Breach]:
-        for asker in versions if askers is None else askers:
+    def bounds_of(self, asker: str) -> dict[str, Sequence[str]]:
+        """By release, oldest first."""
+        return {release: self._bounds[asker][release] for release in ordered(self._bounds.get(asker, ()))}
+
+    def breaches(self, versions: Mapping[str, str]) -> Iterator[Breach]:
+        for asker in versions:
             for release, bound in self._likely_bounds(asker, versions):
                 package = package_of(bound)
                 reason = f"{asker} {release} needs {bound}, but this has {package} {versions[package]}."
@@ -40,7 +44,7 @@ class Declared:
     def _likely_bounds(self, asker: str, versions: Mapping[str, str]) -> Iterator[tuple[str, str]]:
         """The broken ones. For an unknown release, the known ones on both sides must rule out the same side."""
         if asker not in self._releases:
-            self._releases[asker] = ordered(self._bounds.get(asker, ()))
+            self._releases[asker] = list(self.bounds_of(asker))
         releases, version = self._releases[asker], versions[asker]
         at = bisect.bisect_left(releases, parsed(version), key=parsed)
         if at < len(releases) and parsed(releases[at]) == parsed(version):

@@ -4,6 +4,7 @@ import functools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from crosspin.answers.causes import plain_error
 from crosspin.answers.pasted.frames import Frames, read_frames
@@ -35,6 +36,22 @@ class Match:
     forced: list[str] = field(default_factory=list)  # the forced runs that showed it
 
 
+class Signature(NamedTuple):
+    """What a log must show to be a recorded failure."""
+
+    essence: str
+    words: tuple[str, ...]  # a traceback through any library names one of these
+    file: str = ""  # that raised it, where the message alone says nothing
+    importer: str = ""  # the module whose import failed, which is the one to blame
+
+    def is_raised_in(self, frames: Frames) -> bool:
+        if self.file:
+            return self.file in frames.raising_files
+        if self.importer and frames.packages:
+            return any(each.partition("/")[0] == self.importer for each in frames.raising_files)
+        return True
+
+
 def squeezed(text: str) -> str:
     """Without spaces, line breaks, quotes or box lines, so that wrapping and styling make no difference."""
     return re.sub(r"[\s'\"`|\u2500-\u257f]+", "", text).lower().replace("_", "-")
@@ -45,7 +62,7 @@ def _wording(text: str) -> str:
 
 
 @functools.cache
-def _essence(error: str) -> str:
+def essence(error: str) -> str:
     prefix = _EXCEPTION.match(error)
     message = error[prefix.end() :] if prefix else error
     message = _SOURCE_PLACE.sub("", message)
@@ -60,26 +77,26 @@ def find_matches(text: str, results: Sequence[CellResult]) -> list[Match]:
 
 
 def _errors(text: str, results: Sequence[CellResult]) -> list[Match]:
-    wording = _wording(text)
+    wording, frames = _wording(text), read_frames(text)
     reported = [each for each in libraries().wordings if _wording(each.text) in wording]
 
     @functools.cache
     def source_of(error: str) -> str | None:
-        if _essence(error) in wording:
+        if essence(error) in wording:
             return ""
         return next((each.source for each in reported if each.like in error), None)
 
-    is_called_from = functools.cache(lambda word: squeezed(word) in wording)
-    frames = read_frames(text)
+    is_called_from = functools.cache(lambda word: word in wording)
     matches: dict[str, Match] = {}
     for cell, forced, probe in _failures(results):
         error = plain_error(probe)
         source = source_of(error)
-        if source is None or not _is_raised_alike(error, probe.origin, frames):
+        if source is None:
             continue
-        if frames.packages and not any(map(is_called_from, _context(cell, probe))):
+        sign = _signature(cell, probe)
+        if not sign.is_raised_in(frames) or (frames.packages and not any(map(is_called_from, sign.words))):
             continue
-        match = matches.setdefault(_essence(error), Match(error, source))
+        match = matches.setdefault(essence(error), Match(error, source))
         if forced:
             match.forced.append(f"{cell.name} forced to {forced}")
         if not match.cells or match.cells[-1] is not cell:
@@ -88,12 +105,22 @@ def _errors(text: str, results: Sequence[CellResult]) -> list[Match]:
     return list(matches.values())
 
 
-def _is_raised_alike(error: str, origin: str, frames: Frames) -> bool:
+def signatures(results: Sequence[CellResult]) -> dict[Signature, ProbeResult]:
+    """Each recorded failure that a log can match, with an example."""
+    return {_signature(cell, probe): probe for cell, _, probe in _failures(results)}
+
+
+def wordings_of(error: str) -> list[str]:
+    """A log matches if it holds one of these, once it is squeezed and each number is 0."""
+    return [essence(error), *(_wording(each.text) for each in libraries().wordings if each.like in error)]
+
+
+def _signature(cell: CellResult, probe: ProbeResult) -> Signature:
+    error, words = plain_error(probe), tuple(map(_wording, _context(cell, probe)))
     if _GENERIC.fullmatch(error):
-        return origin in frames.raising_files
-    if error.startswith(_IMPORT_ERRORS) and origin and frames.packages:  # the importer is the one to blame
-        return any(file.partition("/")[0] == origin.partition("/")[0] for file in frames.raising_files)
-    return True
+        return Signature(essence(error), words, file=probe.origin or "?")
+    importer = probe.origin.partition("/")[0] if error.startswith(_IMPORT_ERRORS) else ""
+    return Signature(essence(error), words, importer=importer)
 
 
 def _failures(results: Sequence[CellResult]) -> Iterator[tuple[CellResult, str, ProbeResult]]:

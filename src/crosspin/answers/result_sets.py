@@ -1,5 +1,6 @@
 """The results that answers rest on: a project's own, or those that ship with crosspin."""
 
+import functools
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -47,16 +48,21 @@ def result_sets(project: Project | None, platform: str) -> Iterator[ResultSet]:
     is_crosspin = project is not None and project.reports.resolve() == SHIPPED.resolve()
     if project and (stored := list(_stored(project.reports, platform, with_latest=True))):
         own = _current(project, stored)
-        yield _exports_apart(_pairs_apart(own) if is_crosspin else replace(own, is_shipped=False))
+        yield by_kind(own) if is_crosspin else _exports_apart(replace(own, is_shipped=False))
     if not is_crosspin:
-        shipped = ResultSet("the results that ship with crosspin", read_matrices(SHIPPED, platform))
-        yield _exports_apart(_pairs_apart(shipped))
+        yield _shipped(SHIPPED, platform)
 
 
-def _pairs_apart(known: ResultSet) -> ResultSet:
+@functools.cache
+def _shipped(reports: Path, platform: str) -> ResultSet:
+    return by_kind(ResultSet("the results that ship with crosspin", read_matrices(reports, platform)))
+
+
+def by_kind(known: ResultSet) -> ResultSet:
+    """With the tables of pairs and of exports apart from the others."""
     pairs = {name: PairTable(results) for name, results in known.matrices.items() if is_pair_table(results)}
     others = {name: results for name, results in known.matrices.items() if name not in pairs}
-    return replace(known, matrices=others, pairs=list(pairs.values()))
+    return _exports_apart(replace(known, matrices=others, pairs=list(pairs.values())))
 
 
 def _exports_apart(known: ResultSet) -> ResultSet:

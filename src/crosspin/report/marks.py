@@ -75,6 +75,7 @@ _MARKS = [
     Mark("not-run", "not yet run", "·", "·", "#eceef1", _DARK, "There is no accepted result."),
 ]
 MARKS = {mark.key: mark for mark in _MARKS}
+_OLDER = {"pass": "older", "rescued": "older-rescued"}
 _INFERRED = {Rank.PASSES: "inferred-pass", Rank.RESCUED: "inferred-rescued"}
 
 
@@ -103,6 +104,13 @@ def view_mark(entry: Entry, probe: str = "", workaround: str = ANY_WORKAROUND) -
         return MARKS["not-run"]
     if result is None or result.stale or is_whole:
         return entry_mark(entry)
+    own = _filtered_mark(result, probe, workaround)
+    if entry.older and own.key not in _OLDER:
+        return MARKS[_OLDER.get(_filtered_mark(entry.older.unaffected, probe, workaround).key, own.key)]
+    return own
+
+
+def _filtered_mark(result: CellResult, probe: str, workaround: str) -> Mark:
     if not result.ran:
         return MARKS[result.status]
     plain = [each for each in result.results if (each.probe == probe if probe else each.decides)]

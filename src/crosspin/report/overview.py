@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from crosspin.answers.nearest import install_command, recommended
 from crosspin.answers.rules import Rule, derive_rules
 from crosspin.report.table import Table
+from crosspin.report.wording import advisory_failures
 from crosspin.results.model import CellResult
+from crosspin.results.verdict import describe
 
 RULES_BASIS = (
     "No measured cell contradicts a rule. For versions in its range that were not measured, a rule is inferred."
@@ -17,8 +19,10 @@ class Overview:
     recommended: CellResult | None
     install: str
     rules: list[Rule]
+    known_failures: list[str]  # of the recommended set, in probes that do not decide
 
 
 def overview_of(table: Table) -> Overview:
     best = recommended(table.results)
-    return Overview(best, install_command(best) if best else "", derive_rules(table.results))
+    failures = [f"{each.probe}: {describe(each)}" for each in advisory_failures(best)] if best else []
+    return Overview(best, install_command(best) if best else "", derive_rules(table.results), failures)

@@ -54,6 +54,8 @@ def _overview(table: Table) -> Iterator[str]:
         rescue = f", with the workaround {' or '.join(map(code, best.rescued_by))}" if best.rescued_by else ""
         yield f"The newest set measured to work is {code(best.name)}, on Python {text(best.python)}{rescue}:"
         yield markup.block([overview.install], "sh")
+        if overview.known_failures:
+            yield f"Known to fail even so: {'; '.join(map(code, overview.known_failures))}."
     else:
         yield "No measured cell works." if table.results else "No cell has a current accepted result."
     yield markup.bullets(map(_rule, overview.rules))

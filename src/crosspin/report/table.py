@@ -10,8 +10,9 @@ from pathlib import Path
 from crosspin.cells.expansion import Expansion
 from crosspin.cells.matrices import Matrices
 from crosspin.cells.staleness import Staleness
+from crosspin.locking.index import Releases
 from crosspin.matrix import names
-from crosspin.matrix.model import Matrix
+from crosspin.matrix.model import PYTHON, Matrix
 from crosspin.results.model import CellResult
 from crosspin.results.store import Store, natural_order
 from crosspin.results.symptoms import OlderRelease, older_release, symptoms
@@ -48,6 +49,7 @@ class Table:
     entries: list[Entry]
     searched: list[Entry]  # the cells that only a search added; each is in some entry's `tried`
     size: int  # how many cells the matrix has, with those that were run by name
+    releases: dict[str, Releases]  # of each axis
 
     @property
     def title(self) -> str:
@@ -139,6 +141,9 @@ def _table(expansion: Expansion, staleness: Staleness, store: Store, *, is_first
         entries=[entry for entry in entries if entry.result or entry.inferred or not is_sparse],
         searched=[entry for entry in added if entry.name in searched],
         size=len(entries),
+        releases={
+            each.package: expansion.releases(each.package) for each in matrix.grid_axes if each.package != PYTHON
+        },
     )
 
 

@@ -2,7 +2,16 @@
 
 import jinja2
 
+from crosspin.probes.catalogue import workaround_files
+from crosspin.probes.ids import split_workarounds
 from crosspin.utils.text import count, printable
+
+
+def workaround_code(name: str) -> str:
+    """Nothing for a project's own workaround, whose code is in its probe."""
+    path = workaround_files().get(name)
+    return path.read_text(encoding="utf-8") if path else ""
+
 
 _ENVIRONMENT = jinja2.Environment(
     loader=jinja2.PackageLoader("crosspin.report"),
@@ -14,6 +23,7 @@ _ENVIRONMENT = jinja2.Environment(
     auto_reload=False,
 )
 _ENVIRONMENT.filters["counted"] = count
+_ENVIRONMENT.globals |= {"workaround_code": workaround_code, "split_workarounds": split_workarounds}
 
 
 def render(template: str, **values: object) -> str:

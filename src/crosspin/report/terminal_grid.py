@@ -1,4 +1,4 @@
-"""The results of `try` as a grid for a terminal, with a letter for each way of failing."""
+"""Results as a grid for a terminal, with a letter for each way of failing."""
 
 import string
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ _LETTERS = string.ascii_uppercase
 _COLUMNS = 12
 
 
-def grid_lines(results: Sequence[CellResult]) -> Iterator[str]:
+def grid_lines(results: Sequence[CellResult], *, total: bool = True) -> Iterator[str]:
     failures: dict[tuple[str, str], list[CellResult]] = {}
     for result in (each for each in results if each.status != "pass"):
         failures.setdefault(_kind(result), []).append(result)
@@ -28,7 +28,8 @@ def grid_lines(results: Sequence[CellResult]) -> Iterator[str]:
         example = next((each for each in cells if not each.inferred_from), cells[0])
         yield f"{letters[kind]}  {example.status}, as in {example.name}: {example.reason}"
     inferred = sum(bool(result.inferred_from) for result in results)
-    yield f"{tally(results)}."
+    if total:
+        yield f"{tally(results)}."
     if inferred:
         yield f"Cells in brackets ({inferred:,}) were not run, but inferred from those around them; --all runs them."
 
@@ -51,6 +52,9 @@ def _tables(results: Sequence[CellResult], marks: dict[str, str]) -> Iterator[st
     left, width = max(map(len, [corner, *rows])), max(map(len, [*columns, *marks.values()]))
     for start in range(0, len(columns), _COLUMNS):
         part = columns[start : start + _COLUMNS]
-        for name, cells in [(corner, part), *((name, [row[each] for each in part]) for name, row in rows.items())]:
+        for name, cells in [
+            (corner, part),
+            *((name, [row.get(each, "") for each in part]) for name, row in rows.items()),
+        ]:
             yield "  ".join([name.ljust(left), *(cell.center(width) for cell in cells)]).rstrip()
         yield ""

@@ -79,7 +79,9 @@ def coverage(table: Table) -> str:
     others = {"inferred": inferred, "stale": len(stored) - run, "not yet run": table.size - len(stored) - inferred}
     rest = "".join(f"; {number:,} {words}" for words, number in others.items() if number)
     searched = f" Searching for older releases added {count(len(table.searched), 'cell')}." if table.searched else ""
-    return f"{run:,} of {count(table.size, 'cell')} measured on {table.platform}{rest}.{searched}"
+    in_grid = sum(entry.in_grid for entry in table.entries)
+    grid = f" {in_grid:,} of them form the grid." if 0 < in_grid < table.size else ""
+    return f"{run:,} of {count(table.size, 'cell')} measured on {table.platform}{rest}.{grid}{searched}"
 
 
 def conditions(table: Table) -> Iterator[str]:

@@ -1,16 +1,13 @@
 """Matches a pasted error with the recorded failures."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from crosspin.answers.explanation import Explanation, explain_export, explain_match
-from crosspin.answers.matching import find_matches
-from crosspin.answers.pairs.explanation import blamed_cells, explain_pair
-from crosspin.answers.pasted.lines import read_prose
-from crosspin.answers.pasted.text import tidy
+from crosspin.answers.explaining import explanations
+from crosspin.answers.explanation import Explanation
 from crosspin.answers.result_sets import ResultSet, result_sets
-from crosspin.answers.unmatched import Lead, explain_unmet, lead_of
+from crosspin.answers.unmatched import Lead, lead_of
 from crosspin.errors import ExitStatus
 from crosspin.project import find_project
 from crosspin.results.model import CellResult, ProbeResult
@@ -51,24 +48,7 @@ def known_fixes(results: Iterable[CellResult]) -> dict[str, Explanation]:
 
 
 def _explain(text: str, sources: Iterable[ResultSet]) -> ExplainReport:
-    mentions = read_prose(tidy(text).replace("==", " "))
-    versions = {each.package: each.version for each in mentions if isinstance(each.version, str)}
     for known in sources:
-        if found := list(_explanations(text, known, versions)):
+        if found := list(explanations(text, known)):
             return ExplainReport(found)
     return ExplainReport([], lead_of(text))
-
-
-def _explanations(text: str, known: ResultSet, versions: Mapping[str, str]) -> Iterator[Explanation]:
-    """A pair's table goes first: it knows the boundary to the patch, and its fix moves one package."""
-    if unmet := explain_unmet(text, known):
-        yield unmet
-        return
-    by_pair = [each for each in find_matches(text, blamed_cells(known.pairs)) if each.probes]
-    yield from (explain_pair(match, known.pairs, text, versions) for match in by_pair)
-    matches = find_matches(text, [result for results in known.matrices.values() for result in results])
-    seen = {error_signature(each.message) for each in by_pair}
-    others = [each for each in matches if error_signature(each.message) not in seen]
-    yield from (explain_match(match, known.matrices, versions) for match in others)
-    if not by_pair and not matches:
-        yield from explain_export(text, known.exports, versions)

@@ -22,7 +22,7 @@ from crosspin.utils.platforms import platform_name
 
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~)[\w-]*[ \t]*$", re.MULTILINE)
 _PLATFORM = re.compile(r"Platform\W{1,6}(linux|macos|darwin|windows)(\S{0,200})", re.IGNORECASE)
-_BROUGHT_IN = {"certifi", "filelock", "idna", "mpmath", "packaging", "regex", "typing-extensions"}
+BROUGHT_IN = {"certifi", "filelock", "idna", "mpmath", "packaging", "regex", "typing-extensions"}
 _SYSTEMS = {"linux": ("linux", "Linux"), "macos": ("darwin", "Darwin"), "windows": ("win32", "Windows")}
 
 
@@ -39,7 +39,7 @@ class Environment:
     @property
     def is_whole(self) -> bool:
         """Whether it lists all that is installed, which shows in packages that nobody asks for by name."""
-        return len(self.versions.keys() & _BROUGHT_IN) > 1
+        return len(self.versions.keys() & BROUGHT_IN) > 1
 
     @property
     def wanted(self) -> dict[str, str | SpecifierSet]:

@@ -5,6 +5,7 @@ from crosspin.answers.explanation import Explanation
 from crosspin.cli import options
 from crosspin.cli.terminal import print_fields, progress_bar, say
 from crosspin.errors import ExitStatus
+from crosspin.report.terminal_grid import grid_lines
 from crosspin.results import display
 from crosspin.running.invocation import SessionOptions
 from crosspin.workflows.machines import Machines
@@ -68,6 +69,9 @@ def _print(report: RunReport) -> None:
     pairs = [(old, new) for old, new in zip(report.accepted, report.cells, strict=True) if not new.inferred_from]
     if len(pairs) <= MAX_DETAILED_CELLS:
         say("\n\n".join("\n".join(display.cell_lines(*pair)) for pair in pairs))
+    if len(report.cells) > 1 and len({cell.matrix for cell in report.cells}) == 1:
+        fewest = min((cell.axes.keys() for cell in report.cells), key=len)
+        say("\n".join(["", *grid_lines([cell for cell in report.cells if cell.axes.keys() == fewest], total=False)]))
     if len(pairs) > 1:
         say("\n".join(["", *display.summary_lines(pairs)]))
     if inferred := [each for each in report.cells if each.inferred_from]:

@@ -1,8 +1,8 @@
 "use strict";
 // Adds to pages that work without it. Text from results is only ever set as text.
 
-function enableCopying() {
-  for (const button of document.querySelectorAll(".command button")) {
+function enableCopying(within) {
+  for (const button of within.querySelectorAll(".command button")) {
     button.hidden = !navigator.clipboard;
     button.onclick = async () => {
       await navigator.clipboard.writeText(button.previousElementSibling.textContent);
@@ -12,10 +12,11 @@ function enableCopying() {
 }
 
 function enableViews(form, cells, data) {
-  const { probe, workaround, matrix } = form.elements;
+  const { probe, workaround } = form.elements;
   const outcomes = cells.map((cell) => cell.title);
   const show = () => {
     const key = `${probe.value}+${workaround.value}`;
+    sessionStorage.setItem(location.pathname, location.search); // for a cell's link back
     const counts = new Map(Object.keys(data.marks).map((letter) => [letter, 0]));
     cells.forEach((cell, number) => {
       const letter = data.views[key][number];
@@ -37,7 +38,7 @@ function enableViews(form, cells, data) {
       show();
     };
   }
-  matrix.onchange = () => location.assign(matrix.value);
+  addEventListener("pageshow", show); // after Back, the browser restores the choices later than this script runs
   show();
 }
 
@@ -48,24 +49,15 @@ function legendItem([name, symbol, label], count) {
   return item;
 }
 
-function enableFinding(form, cells, data) {
-  const output = form.querySelector("output");
-  const minor = (version) => version.split(".").slice(0, version.startsWith("0.0.") ? 3 : 2).join(".");
-  form.onsubmit = (event) => {
-    event.preventDefault();
-    const typed = [...form.querySelectorAll(".version")].map((input) => input.value.match(/\d+(\.\w+)+/)?.[0] ?? "");
-    const find = (shorten) => data.versions.findIndex((each) => each.split(" ").map(shorten).join() === typed.map(shorten).join());
-    const exact = find((version) => version);
-    const number = exact >= 0 ? exact : find(minor);
-    if (number < 0) {
-      output.textContent = "No cell has these versions.";
-      return;
-    }
-    const otherPatch = typed.some((version, axis) => version !== minor(version) && version !== data.versions[number].split(" ")[axis]);
-    const caveat = otherPatch ? ` Measured with ${data.versions[number].replaceAll(" ", " and ")}, not your patch release.` : "";
-    output.textContent = `${cells[number].title}.${caveat} Press Enter to open it.`;
-    cells[number].focus();
+function enableFilter(input) {
+  const rows = [...document.querySelectorAll(input.dataset.filters)];
+  const show = () => {
+    const wanted = input.value.trim().toLowerCase().replaceAll("_", "-");
+    for (const row of rows) row.hidden = !row.cells[0].textContent.includes(wanted);
   };
+  input.parentElement.hidden = false;
+  input.oninput = show;
+  addEventListener("pageshow", show);
 }
 
 // The grid is one stop for Tab, and the arrow keys move inside it.
@@ -85,15 +77,13 @@ function enableArrowKeys(grid) {
   };
 }
 
-enableCopying();
-const form = document.getElementById("controls");
-if (form) {
-  const cells = [...document.querySelectorAll("a.cell")];
-  const data = JSON.parse(document.getElementById("table-data").textContent);
-  form.hidden = false;
-  enableViews(form, cells, data);
-  enableFinding(form, cells, data);
+enableCopying(document);
+document.querySelectorAll("[data-filters]").forEach(enableFilter);
+const back = document.getElementById("back");
+if (back) back.search = sessionStorage.getItem(back.pathname) ?? "";
+const controls = document.getElementById("controls");
+if (controls) {
+  controls.hidden = false;
+  enableViews(controls, [...document.querySelectorAll("a.cell")], JSON.parse(document.getElementById("table-data").textContent));
   enableArrowKeys(document.querySelector(".heatmap"));
-} else if (document.querySelector(".cell-page")) {
-  document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "auto"; // the manual's switch
 }

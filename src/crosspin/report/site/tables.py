@@ -1,40 +1,48 @@
-"""The site's own HTML: a heat map for each table, and a page for each cell. Both work without JavaScript."""
+"""A heat map for each table, and a page for each cell. Both work without JavaScript."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from crosspin.answers.nearest import Suggester, install_command
+from crosspin.answers.pins import pins_of
+from crosspin.locking.lockfile import LockFile
 from crosspin.report import wording
 from crosspin.report.layout import wide_grid
 from crosspin.report.marks import ANY_WORKAROUND, MARKS, entry_mark, tally, view_mark
 from crosspin.report.overview import RULES_BASIS, overview_of
+from crosspin.report.site.page import Page, page_of
 from crosspin.report.table import Entry, Table
-from crosspin.report.templating import render
-from crosspin.results.compare import label
 
 CELLS = "cells"
+MAC = "macos-arm64"
 _LETTERS = {mark: chr(ord("a") + number) for number, mark in enumerate(MARKS.values())}
 
 
-def page_name(table: Table, tables: Sequence[Table]) -> str:
-    return "index" if table is tables[0] else table.slug
+def table_path(table: Table) -> str:
+    return f"{table.slug}.html"
+
+
+def cell_path(table: Table, name: str) -> str:
+    return f"{CELLS}/{table.slug}/{name}.html"
 
 
 def mark_styles() -> str:
     return "".join(f".m-{mark.key} {{ --fill: {mark.fill}; --ink: {mark.ink}; }}\n" for mark in MARKS.values())
 
 
-def table_page(table: Table, tables: Sequence[Table]) -> str:
+def table_page(table: Table) -> Page:
     grid = wide_grid(table)
     in_grid = [entry for _, row in grid.rows for entry in row if entry]
     placed = {entry.name for entry in in_grid}
     others = [entry for entry in table.entries if entry.name not in placed]
-    return render(
+    return page_of(
         "table.html",
+        table_path(table),
+        table.title,
+        "table",
+        is_wide=True,
         table=table,
-        choices=[(f"{page_name(each, tables)}.html", each) for each in tables],
         folder=f"{CELLS}/{table.slug}",
         overview=overview_of(table),
-        marks=MARKS,
         rules_basis=RULES_BASIS,
         about=" ".join([wording.coverage(table), *wording.conditions(table)]),
         grid=grid,
@@ -55,29 +63,30 @@ def _script_data(table: Table, entries: list[Entry]) -> dict[str, object]:
             for probe in ("", *table.probes)
             for workaround in (ANY_WORKAROUND, "", *table.workarounds)
         },
-        "axes": [axis.package for axis in table.matrix.grid_axes],
-        "versions": [" ".join(entry.versions[axis.package] for axis in table.matrix.grid_axes) for entry in entries],
     }
 
 
-def cell_pages(table: Table, tables: Sequence[Table]) -> Iterator[tuple[str, str]]:
+def cell_pages(table: Table, on_mac: LockFile) -> Iterator[Page]:
     suggester = Suggester(table.results)
+    by_name = {each.name: each for each in table.results}
     for entry in (*table.entries, *table.searched):
-        nearest = entry.working or (suggester.for_cell(entry.result) if entry.result else None)
-        yield (
-            f"{CELLS}/{table.slug}/{entry.name}.html",
-            render(
-                "cell.html",
-                entry=entry,
-                result=entry.result,
-                table=table,
-                back=f"../../{page_name(table, tables)}.html#{entry.name}",
-                mark=entry_mark(entry),
-                marks=MARKS,
-                outcome=wording.outcome(entry, table.matrix),
-                nearest=nearest,
-                install=install_command(nearest) if nearest else "",
-                wording=wording,
-                label=label,
-            ),
+        result = entry.result or (entry.inferred and by_name.get(entry.inferred.inferred_from))
+        nearest = entry.working or (suggester.for_cell(result) if result else None)
+        needs_patch = nearest is not None and bool(nearest.rescued_by)
+        outcome = wording.outcome(entry, table.matrix)
+        yield page_of(
+            "cell.html",
+            cell_path(table, entry.name),
+            f"{entry.name}: {outcome}",
+            "cell",
+            entry=entry,
+            result=entry.result,
+            table=table,
+            mark=entry_mark(entry),
+            outcome=outcome,
+            nearest=nearest,
+            unpatched=suggester.nearest(pins_of(nearest), unpatched=True) if nearest and needs_patch else None,
+            on_mac=None if table.platform == MAC else on_mac.answer(entry.name),
+            install=install_command,
+            wording=wording,
         )
