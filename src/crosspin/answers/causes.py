@@ -9,6 +9,7 @@ from crosspin.results.verdict import error_signature, passing_workarounds
 from crosspin.utils.text import first_line
 
 _IMPORTED_FILE = re.compile(r" \([^()]*(?:\.py|\.so|unknown location)\)")
+_SOURCE_PLACE = re.compile(r"(?<=: )\[ONNXRuntimeError\].*\.cc:\d+ .*\) ")  # its status, file and C++ signature
 _NOT_FAILURES = ("pass", "unknown", "untestable")
 _signature = functools.cache(error_signature)
 
@@ -39,7 +40,7 @@ def plain_error(probe: ProbeResult) -> str:
 
 @functools.cache
 def _plain(error: str) -> str:
-    return _IMPORTED_FILE.sub("", first_line(error, 1000))
+    return _SOURCE_PLACE.sub("", _IMPORTED_FILE.sub("", first_line(error, 1000)))
 
 
 def describe_cause(cause: Cause, probes: list[ProbeResult]) -> str:

@@ -18,7 +18,6 @@ from crosspin.results.model import CellResult, ProbeResult
 _SPECIFIC = 30  # characters. A shorter message counts only together with its exception's name.
 _COMPARED = 110  # what follows is mostly advice and values
 _EXCEPTION = re.compile(r"(?:SIG[A-Z]+: )?(?:[\w.]*(?:Error|Exception)|error): ")
-_SOURCE_PLACE = re.compile(r".*\.(?:cc|cpp|h):\d+ (?:.*\) )?")  # C++ libraries start with the file and the function
 _IMPORT_ERRORS = ("ImportError: cannot import name", "ModuleNotFoundError")
 # A message of Python's own, with no name in it, can come from anywhere.
 _GENERIC = re.compile(
@@ -65,7 +64,6 @@ def _wording(text: str) -> str:
 def essence(error: str) -> str:
     prefix = _EXCEPTION.match(error)
     message = error[prefix.end() :] if prefix else error
-    message = _SOURCE_PLACE.sub("", message)
     error = error.removeprefix(re.sub(r"(SIG[A-Z]+: )?.*", r"\1", error, count=1))
     return _wording(message if len(message) >= _SPECIFIC else error).rstrip(".")[:_COMPARED]
 

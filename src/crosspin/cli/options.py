@@ -28,7 +28,7 @@ def add_command(parser: argparse.ArgumentParser) -> None:
 
 def add_timeout(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--timeout", type=positive, default=3600, metavar="SECONDS", help="for each run (default: 3600)"
+        "--timeout", type=positive, default=3600, metavar="SECONDS", help="stop a run after this long (default: 3600)"
     )
 
 

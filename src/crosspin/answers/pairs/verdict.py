@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from crosspin.answers.causes import plain_error
+from crosspin.utils.text import shorten
 from crosspin.answers.judgement import Judgement, circumstances, no_basis, part_fails
 from crosspin.answers.nearest import fits
 from crosspin.answers.pairs.ranges import holding_range, outcomes
@@ -37,7 +39,8 @@ def judge_pair(table: PairTable, environment: Environment, platform: str) -> Jud
         untested.append(f"{pair} (measured: {listing(cell.axes.items())})")
     untested += circumstances(environment, cell, table.packages, platform)
     assumed = () if environment.names(PYTHON) else (f"{PYTHON} {cell.python}",)
-    reason = "" if cell.works else f"{pair}: {cell.reason}"
+    said = shorten(plain_error(cell.results[0]), 300) if cell.ran else ""
+    reason = "" if cell.works else f"{pair}: {said or cell.reason}"
     return Judgement(cell.status, "inferred" if untested else "measured", reason, cell, tuple(untested), assumed)
 
 

@@ -12,7 +12,7 @@ from crosspin.workflows.audit import audit
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("cells", nargs="*", metavar="CELL", help="default: a sample spread over the table")
     options.add_matrix(parser)
-    parser.add_argument("--size", type=options.positive, default=30, metavar="N", help="of the sample (default: 30)")
+    parser.add_argument("--size", type=options.positive, default=30, metavar="N", help="cells to run (default: 30)")
     parser.add_argument("--seed", default=now()[:10], help="draws the sample (default: today's date)")
     options.add_workers(parser)
     options.add_json(parser)

@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_command(parser)
     add("--freeze", metavar="FILE", help="make the environment from this `pip freeze`; - is standard input")
     add("--keep", action="append", default=[], metavar="PACKAGE", help="do not change this (repeatable)")
-    add("--max-runs", type=options.positive, default=30, metavar="N", help="of the command (default: 30)")
+    add("--max-runs", type=options.positive, default=30, metavar="N", help="the most runs to try (default: 30)")
     options.add_json(parser)
 
 

@@ -21,7 +21,7 @@ def execute(args: argparse.Namespace) -> ExitStatus:
         print_fields(done, "written", "cells")
     elif done.written:
         say(f"Wrote {', '.join(done.written)}.")
-        say("Next: `crosspin lock`, `tox -m quick`, `crosspin accept`, `crosspin report`.")
+        say("Next: `crosspin lock`, `crosspin run`, `crosspin accept`, `crosspin report`.")
     else:
         say("Nothing to change.")
     return ExitStatus.OK

@@ -7,7 +7,7 @@ from crosspin.workflows.log import cell_logs
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("cell", metavar="CELL")
+    parser.add_argument("cell", metavar="CELL", help="a cell that failed in its latest run")
     parser.add_argument("--probe", metavar="ID", help="only this probe's output")
 
 

@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--pre", action="store_true", help="also try pre-releases, as an early warning")
     add("--accept", action="store_true", help="then accept the results, and rewrite the tables in docs/")
     add("--out", type=Path, metavar="DIR", help="for summary.md, junit.xml and site/ (default: reports/latest/night)")
-    add("--only", choices=PARTS, help="do one part of the night; --shard implies `run`")
+    add("--only", choices=PARTS, metavar="PART", help="only `lock`, `run` or `report`; --shard implies `run`")
     options.add_machines(parser)
     options.add_json(parser)
 
