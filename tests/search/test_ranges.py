@@ -34,6 +34,14 @@ def test_a_row_whose_first_guess_fails_is_tried_where_its_neighbour_works():
     assert any(works[point] for point in works if point[0] == 39)
 
 
+def test_a_release_with_a_boundary_of_its_own_does_not_borrow_its_neighbours():
+    def floor(row):
+        return {19: 25}.get(row, 12 if row < 19 else 10)
+
+    works = search(lambda row, column: column >= floor(row), start=lambda row: 40)
+    assert (works[19, 24], works[19, 25]) == (False, True)
+
+
 steps = st.lists(st.integers(0, 25), min_size=ROWS, max_size=ROWS).map(sorted)
 
 

@@ -64,15 +64,18 @@ class RangeSearch:
 
     @cached_property
     def _lines(self) -> dict[int, _Line]:
-        """With the gaps filled on which the nearest rows above and below agree."""
+        """With the gaps filled on which the nearest rows above and below agree, but for those around an own change."""
         lines = {row: list(line) for row, line in self._own_lines.items()}
         for column in range(self.columns):
             known = [(row, line[column]) for row, line in self._own_lines.items() if line[column] is not None]
             for (low, before), (high, after) in itertools.pairwise(known):
                 for row in range(low + 1, high) if before == after else ():
-                    if row in lines and row not in self._whole_rows:
+                    if row in lines and row not in self._whole_rows and not self._is_bracketed(row, column):
                         lines[row][column] = before
         return lines
+
+    def _is_bracketed(self, row: int, column: int) -> bool:
+        return min(self._measured[row]) < column < max(self._measured[row])
 
     @cached_property
     def _boundaries(self) -> list[int]:

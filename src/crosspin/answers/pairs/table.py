@@ -24,7 +24,7 @@ class Outcome(NamedTuple):
 class Run(NamedTuple):
     version: str  # of the dependency
     cell: CellResult
-    counts: bool  # False where something other than the pair is the likely cause of its failure
+    counts: bool  # False if it says nothing of the pair, as when a third package is the likely cause of its failure
 
 
 def is_pair_table(results: Sequence[CellResult]) -> bool:
@@ -120,7 +120,9 @@ class PairTable:
         at = bisect.bisect_left(row, parsed(dependency), key=lambda run: parsed(run.version))
         if at < len(row) and parsed(row[at].version) == parsed(dependency):
             return row[at]
-        return _agreed(row[at - 1], row[at]) if 0 < at < len(row) else None
+        if not 0 < at < len(row):
+            return None
+        return _agreed(row[at - 1], row[at]) or row[at]._replace(counts=False)  # other rows cannot place its change
 
     def _excludes(self, release: str, dependency: str) -> bool:
         return release in self.declared and not any(allows(each, dependency) for each in self.declared[release])
