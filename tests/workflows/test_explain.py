@@ -103,3 +103,9 @@ def test_each_matrix_names_only_the_advisory_probes_that_fail_in_it():
 def test_an_unrelated_error_is_no_match(crosspin, folder, text):
     folder.write("log", text)
     assert crosspin("explain", "log", status=1).out.startswith("no match")
+
+
+@pytest.mark.parametrize("recorded", ["ImportError: \nAutoModel requires the PyTorch library.", "ImportError: "])
+def test_an_error_with_an_empty_first_line_does_not_match_every_other(recorded):
+    failed = cell({"alpha": "1.0.0"}, probe(status="error", error=recorded, origin="alpha/lazy.py"))
+    assert not find_matches("ImportError: cannot import name 'x' from 'alpha'", [failed])

@@ -40,7 +40,8 @@ def plain_error(probe: ProbeResult) -> str:
 
 @functools.cache
 def _plain(error: str) -> str:
-    return _SOURCE_PLACE.sub("", _IMPORTED_FILE.sub("", first_line(error, 1000)))
+    line = first_line(re.sub(r"^(\w+:)\s+", r"\1 ", error), 1000)  # some messages start on the next line
+    return _SOURCE_PLACE.sub("", _IMPORTED_FILE.sub("", line))
 
 
 def describe_cause(cause: Cause, probes: list[ProbeResult]) -> str:

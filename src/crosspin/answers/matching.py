@@ -21,7 +21,7 @@ _EXCEPTION = re.compile(r"(?:SIG[A-Z]+: )?(?:[\w.]*(?:Error|Exception)|error): "
 _IMPORT_ERRORS = ("ImportError: cannot import name", "ModuleNotFoundError")
 # A message of Python's own, with no name in it, can come from anywhere.
 _GENERIC = re.compile(
-    r"(?:Index|Key|Type|Value|Assertion|ZeroDivision)Error:?(?:[a-z ]{0,40}| '?\w{0,3}'?)|.*'NoneType' object.*"
+    r"(?:Index|Key|Type|Value|Assertion|ZeroDivision)Error:?(?:[a-z ]{0,40}| '?\w{0,3}'?)|.*'NoneType' object.*|\w+:?"
 )
 _VERSION = r"(?:==|>=|v)?(?P<version>\d{1,9}(?:\.\d{1,9}){1,3})[\w.+,<>=]{0,20}?"
 
