@@ -123,7 +123,7 @@ def test_the_first_view_is_small_and_local_and_says_what_this_is(visit, site):
 def test_the_infinity_error_leads_to_code_to_copy_and_back_restores_it(visit, site):
     page = visit(site, permissions=["clipboard-read", "clipboard-write"])
     answer = ask(page, INFINITY)
-    answer.get_by_role("button", name="Copy").nth(1).click()
+    answer.get_by_role("button", name="Copy").first.click()
     assert "def finite_causal_mask" in page.evaluate("navigator.clipboard.readText()")
     answer.get_by_role("link").first.click()
     expect(page).to_have_title(INFINITY)

@@ -22,21 +22,24 @@ function command(text) {
   return element("div", { className: "command" }, element("pre", {}, element("code", {}, text)), button);
 }
 
+const hasFix = ({ install, workarounds }) => install || workarounds?.length > 0;
+
 function fixParts({ install, workarounds }, data) {
   const patch = (name) => {
     const code = data.workarounds[name];
     return code ? [paragraph(`Run the workaround ${name} before you build the model:`), command(code)] : paragraph(`It needs the project's workaround ${name}.`);
   };
-  return [command(install), workarounds.map(patch)];
+  return [install && command(install), workarounds.map(patch)];
 }
 
 function errorCard(error, data) {
   return card(
     link(error.path, error.message),
     error.cause.filter((line) => line !== error.message).map((line) => paragraph(line)),
-    element("ul", {}, error.affected.slice(0, 4).map((line) => element("li", {}, line))),
     element("h3", {}, "Fix"),
-    error.install ? fixParts(error, data) : [paragraph("No measured version avoids it. This searches further:"), command(FIX)],
+    hasFix(error) ? fixParts(error, data) : [paragraph("No measured version avoids it. This searches further:"), command(FIX)],
+    error.affected.length > 0 && element("h3", {}, "Versions"),
+    element("ul", {}, error.affected.slice(0, 4).map((line) => element("li", {}, line))),
   );
 }
 
@@ -47,8 +50,8 @@ function checkItem(check) {
 }
 
 function wayOut(checks, versions, data) {
-  const job = checks.find((check) => fails(check) && check.install);
-  if (job) return [paragraph(`The nearest measured versions that work for ${job.job}:`), fixParts(job, data)];
+  const job = checks.find((check) => fails(check) && hasFix(check));
+  if (job) return [paragraph(job.install ? `The nearest measured versions that work for ${job.job}:` : "Keep these versions."), fixParts(job, data)];
   const pins = checks.some((check) => fails(check) && !check.axes) && mend(versions, data);
   if (!pins?.size) return [paragraph("This searches for a fix on your own script:"), command(FIX)];
   const changes = [...pins].filter(([name, version]) => version !== versions.get(name));

@@ -25,7 +25,7 @@ function enableViews(form, cells, data) {
       cell.textContent = symbol;
       cell.title = key === "+*" ? outcomes[number] : `${cell.id}: ${label}`;
       cell.ariaLabel = cell.title;
-      counts.set(letter, counts.get(letter) + 1);
+      if (cell.closest(".heatmap")) counts.set(letter, counts.get(letter) + 1);
     });
     const used = [...counts].filter(([, count]) => count);
     document.querySelector(".legend").replaceChildren(...used.map(([letter, count]) => legendItem(data.marks[letter], count)));

@@ -113,7 +113,7 @@ def _cell(cell: CellResult, table: Table, suggester: Suggester) -> Json:
         "path": cell_path(table, cell.name),
         "axes": list(cell.axes),
         "pins": pins_of(cell) if cell.ran else cell.axes,
-        "install": install_command(nearest) if nearest else "",
+        "install": install_command(nearest) if nearest and nearest is not cell else "",
         "workarounds": split_workarounds(nearest.rescued_by[-1]) if nearest and nearest.rescued_by else [],
     }
 
@@ -129,6 +129,6 @@ def _error(error: KnownError) -> Json:
         "message": found.message,
         "cause": found.cause,
         "affected": found.affected,
-        "install": pip_command(fix.pins) if fix else "",
+        "install": pip_command(fix.pins) if fix and fix.changes else "",
         "workarounds": [name for each in fix.workarounds for name in split_workarounds(each)] if fix else [],
     }

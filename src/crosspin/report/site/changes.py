@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from crosspin.answers.pairs.table import PairTable
-from crosspin.answers.versions import listing, parsed
+from crosspin.answers.versions import listing, ordered, parsed
 from crosspin.report.table import Table
 from crosspin.results.model import CellResult, ProbeResult
 from crosspin.utils.files import digest
@@ -57,7 +57,9 @@ def _neighbours(results: Sequence[CellResult], package: str) -> Iterator[tuple[C
     lines: dict[tuple[str, ...], list[CellResult]] = defaultdict(list)
     for result in sorted(results, key=lambda each: parsed(each.axes[package])):
         lines[tuple(version for axis, version in result.axes.items() if axis != package)].append(result)
-    return (pair for line in lines.values() for pair in itertools.pairwise(line))
+    steps = set(itertools.pairwise(ordered(each.axes[package] for each in results)))
+    pairs = (pair for line in lines.values() for pair in itertools.pairwise(line))
+    return ((old, new) for old, new in pairs if (old.axes[package], new.axes[package]) in steps)
 
 
 def _passes(results: Sequence[ProbeResult]) -> dict[str, bool]:

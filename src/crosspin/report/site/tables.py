@@ -47,7 +47,7 @@ def table_page(table: Table) -> Page:
         about=" ".join([wording.coverage(table), *wording.conditions(table)]),
         grid=grid,
         others=others,
-        counts=tally(table.entries),
+        counts=tally(in_grid),
         mark_of=entry_mark,
         outcome=lambda entry: wording.outcome(entry, table.matrix),
         data=_script_data(table, [*in_grid, *others]),
