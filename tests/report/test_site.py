@@ -132,7 +132,7 @@ def test_the_infinity_error_leads_to_code_to_copy_and_back_restores_it(visit, si
 
 
 def test_a_patch_that_clashes_is_not_taken_for_its_minor(visit, site):
-    expect(ask(visit(site), "transformers==4.35.0\ndiffusers==0.29.2")).to_contain_text("Core ML: conflict")
+    expect(ask(visit(site), "transformers==4.35.0\ndiffusers==0.29.2")).to_contain_text("import: conflict")
 
 
 @pytest.mark.parametrize(
@@ -209,7 +209,8 @@ def test_filters_keep_the_pairs_that_need_an_older_hub(visit, site):
 
 def test_on_a_phone_the_grids_headers_stay(visit, site):
     page = visit(site + MAIN, **PHONE)
-    page.locator("#tf527-diffusers043").focus()
+    page.locator(".scroller").evaluate("grid => { grid.scrollIntoView(); grid.scrollTo(9999, 9999); }")
+    expect(page.locator("#tf527-diffusers043")).to_be_in_viewport()
     expect(page.get_by_role("columnheader", name="5.27")).to_be_in_viewport()
     expect(page.get_by_role("rowheader", name="0.43")).to_be_in_viewport()
 

@@ -44,7 +44,7 @@ KNOWN = [
     ),
     (
         traceback("diffusers", "ImportError: cannot import name 'cached_download' from 'huggingface_hub' (C:\\x.py)"),
-        "diffusers 0.28.2 -> 0.29.2",
+        "diffusers 0.28.2 -> 0.29.0",
         "measured",
     ),
 ]

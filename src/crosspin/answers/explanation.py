@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from crosspin.answers.evidence import narrowed
 from crosspin.answers.matching import Match, find_matches
@@ -35,6 +35,7 @@ class Explanation:
     affected: list[str]
     workarounds: list[str]  # with each, a probe that gave this error passed
     fix: Fix | None
+    alternatives: list[Fix] = field(default_factory=list)
 
 
 def explain_match(

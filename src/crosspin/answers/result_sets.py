@@ -36,7 +36,7 @@ class ResultSet:
 
     def only(self, matrices: Collection[str]) -> "ResultSet":
         chosen = {name: results for name, results in self.with_exports.matrices.items() if name in matrices}
-        return replace(self, matrices=chosen, exports={})
+        return replace(self, matrices=chosen, exports={}, pairs=[])
 
     @property
     def with_exports(self) -> "ResultSet":

@@ -31,6 +31,7 @@ def explain_pair(match: Match, tables: Sequence[PairTable], text: str, versions:
         cells = [each for each in cells if same(each.axes[package], versions[package])] or cells
     example = max(cells, key=lambda each: [parsed(each.axes[package]) for package in table.packages])
     pair = " with ".join(f"{package} {example.axes[package]}" for package in table.packages)
+    fixes = list(_fixes(table, cells, example))
     return Explanation(
         message=match.message,
         wording=f"reported ({match.reported})" if match.reported else "measured",
@@ -38,7 +39,8 @@ def explain_pair(match: Match, tables: Sequence[PairTable], text: str, versions:
         cause=[f"{table.library} and {table.dependency} do not fit, as in {pair}."],
         affected=[*_affected(table, cells), *dict.fromkeys(match.forced)],
         workarounds=[],
-        fix=_fix(table, cells, example),
+        fix=next(iter(fixes), None),
+        alternatives=[each for each in fixes[1:] if len(each.pins) == 1],
     )
 
 
@@ -52,24 +54,20 @@ def _affected(table: PairTable, cells: Sequence[CellResult]) -> Iterator[str]:
         yield f"{each.library} {each.releases}, which works only with {each.dependency}{each.holds}"
 
 
-def _fix(table: PairTable, cells: Sequence[CellResult], example: CellResult) -> Fix | None:
+def _fixes(table: PairTable, cells: Sequence[CellResult], example: CellResult) -> Iterator[Fix]:
     """The log does not say which of these cells is the user's, so one pin must mend them all, or both are given."""
     for package in reversed(table.packages) if example.ran else ():
-        mending = [
-            each for each in table.versions[package] if all(_works(table, cell, package, each) for cell in cells)
-        ]
+        mending = [each for each in table.versions[package] if all(_works(table, c, package, each) for c in cells)]
         older = [each for each in mending if parsed(each) < parsed(example.axes[package])]
         for version in older[-1:] or mending[:1]:
             outcome = table.outcome(*(example.axes | {package: version}).values())
             assert outcome
             change = f"{package} {example.axes[package]} -> {version}"
-            return Fix(example.name, outcome.cell.name, [change], {package: version}, [])
-    row = [run.cell for run in table.rows[example.axes[table.library]] if run.cell.works]
-    if not row:
-        return None
-    pins = row[-1].axes
-    changes = [f"{each} {example.axes[each]} -> {pins[each]}" for each in pins if pins[each] != example.axes[each]]
-    return Fix(example.name, row[-1].name, changes, pins, [])
+            yield Fix(example.name, outcome.cell.name, [change], {package: version}, [])
+    for cell in [run.cell for run in table.rows[example.axes[table.library]] if run.cell.works][-1:]:
+        moved = [each for each in cell.axes if cell.axes[each] != example.axes[each]]
+        changes = [f"{each} {example.axes[each]} -> {cell.axes[each]}" for each in moved]
+        yield Fix(example.name, cell.name, changes, cell.axes, [])
 
 
 def _works(table: PairTable, cell: CellResult, package: str, version: str) -> bool:

@@ -53,6 +53,9 @@ def _lines(found: Explanation) -> Iterator[str]:
         yield f"  {pip_command(fix.pins)}"
     else:
         yield "\nNo measured cell of this table works. `crosspin fix -- COMMAND` searches further."
+    for other in found.alternatives:
+        yield f"Or change {', '.join(other.changes)}:"
+        yield f"  {pip_command(other.pins)}"
     for name in dict.fromkeys([*(fix.workarounds if fix else ()), *found.workarounds[:1]]):
         yield from workaround_lines(name)
     yield "\n`pip freeze | crosspin check -` gives the smallest change for your own versions."

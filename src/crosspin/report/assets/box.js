@@ -38,6 +38,7 @@ function errorCard(error, data) {
     error.cause.filter((line) => line !== error.message).map((line) => paragraph(line)),
     element("h3", {}, "Fix"),
     hasFix(error) ? fixParts(error, data) : [paragraph("No measured version avoids it. This searches further:"), command(FIX)],
+    error.alternatives.map((install) => [paragraph("Or:"), command(install)]),
     error.affected.length > 0 && element("h3", {}, "Versions"),
     element("ul", {}, error.affected.slice(0, 4).map((line) => element("li", {}, line))),
   );

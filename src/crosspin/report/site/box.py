@@ -130,5 +130,6 @@ def _error(error: KnownError) -> Json:
         "cause": found.cause,
         "affected": found.affected,
         "install": pip_command(fix.pins) if fix and fix.changes else "",
+        "alternatives": [pip_command(each.pins) for each in found.alternatives],
         "workarounds": [name for each in fix.workarounds for name in split_workarounds(each)] if fix else [],
     }

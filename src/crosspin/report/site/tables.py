@@ -68,6 +68,7 @@ def _script_data(table: Table, entries: list[Entry]) -> dict[str, object]:
 
 def cell_pages(table: Table, on_mac: LockFile) -> Iterator[Page]:
     suggester = Suggester(table.results)
+    shown = {entry.name for entry in table.entries}
     by_name = {each.name: each for each in table.results}
     for entry in (*table.entries, *table.searched):
         result = entry.result or (entry.inferred and by_name.get(entry.inferred.inferred_from))
@@ -80,6 +81,7 @@ def cell_pages(table: Table, on_mac: LockFile) -> Iterator[Page]:
             f"{entry.name}: {outcome}",
             "cell",
             entry=entry,
+            is_shown=entry.name in shown,
             result=entry.result,
             table=table,
             mark=entry_mark(entry),
