@@ -175,3 +175,12 @@ def test_older_wordings_and_a_librarys_own_check():
 def test_constraints_keep_a_pin_away_from_its_breakages(folder):
     allowed = safe_ranges(folder.root, ["peft==0.14.0"], None).ranges["transformers"]
     assert [allows(allowed, each) for each in ("4.42.4", "4.43.0")] == [False, True]
+
+
+def test_the_numbers_in_a_message_choose_the_fix():
+    message = (
+        "onnxruntime.capi.onnxruntime_pybind11_state.InvalidArgument: [ONNXRuntimeError] : 2 : INVALID_ARGUMENT : "
+        "Failed to load model: model.cc:179 Model() Unsupported model IR version: 10, max supported IR version: 9"
+    )
+    (match, *_) = api.explain(traceback(message, "onnxruntime/capi/onnxruntime_inference_collection.py")).matches
+    assert match.fix.pins == {"onnx": "1.15.0"}

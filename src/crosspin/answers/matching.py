@@ -17,7 +17,8 @@ from crosspin.results.model import CellResult, ProbeResult
 
 _SPECIFIC = 30  # characters. A shorter message counts only together with its exception's name.
 _COMPARED = 110  # what follows is mostly advice and values
-_EXCEPTION = re.compile(r"(?:SIG[A-Z]+: )?(?:[\w.]*(?:Error|Exception)|error): ")
+_ENDING = 60
+_EXCEPTION = re.compile(r"(?:SIG[A-Z]+: )?(?:[\w.]*(?:Error|Exception|Fail|Argument)|error): ")
 _IMPORT_ERRORS = ("ImportError: cannot import name", "ModuleNotFoundError")
 # A message of Python's own, with no name in it, can come from anywhere.
 _GENERIC = re.compile(
@@ -103,9 +104,14 @@ def _errors(text: str, results: Sequence[CellResult]) -> list[Match]:
     return list(matches.values())
 
 
-def signatures(results: Sequence[CellResult]) -> dict[Signature, ProbeResult]:
-    """Each recorded failure that a log can match, with an example."""
-    return {_signature(cell, probe): probe for cell, _, probe in _failures(results)}
+def signatures(results: Sequence[CellResult]) -> Iterator[tuple[Signature, ProbeResult]]:
+    """Each recorded failure that a log can match."""
+    return ((_signature(cell, probe), probe) for cell, _, probe in _failures(results))
+
+
+def ending(error: str) -> str:
+    """With its numbers, which tell apart the cases of one message."""
+    return squeezed(error.partition(": ")[2][-_ENDING:])
 
 
 def wordings_of(error: str) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from crosspin.answers.causes import plain_error
 from crosspin.answers.explanation import Explanation, Fix
-from crosspin.answers.matching import Match, squeezed
+from crosspin.answers.matching import Match, ending, squeezed
 from crosspin.answers.pairs.ranges import false_ranges
 from crosspin.answers.pairs.table import PairTable, named_packages
 from crosspin.answers.versions import parsed, same
@@ -19,7 +19,7 @@ def explain_pair(match: Match, tables: Sequence[PairTable], text: str, versions:
     """`versions` are those that the log mentions."""
     said = squeezed(text)
     # Matching ignores numbers. Where they agree too, those cells are the user's case.
-    cells = [each for each in match.cells if each.ran and squeezed(_error(each)[-60:]) in said] or match.cells
+    cells = [each for each in match.cells if each.ran and ending(_error(each)) in said] or match.cells
 
     def merit(table: PairTable) -> tuple[int, int]:
         own = [each for each in cells if each.matrix == table.name]
@@ -33,7 +33,7 @@ def explain_pair(match: Match, tables: Sequence[PairTable], text: str, versions:
     pair = " with ".join(f"{package} {example.axes[package]}" for package in table.packages)
     fixes = list(_fixes(table, cells, example))
     return Explanation(
-        message=match.message,
+        message=_error(example) if example.ran else match.message,
         wording=f"reported ({match.reported})" if match.reported else "measured",
         status=match.probes[0].status,
         cause=[f"{table.library} and {table.dependency} do not fit, as in {pair}."],

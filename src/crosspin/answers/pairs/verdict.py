@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from crosspin.answers.causes import plain_error
-from crosspin.utils.text import shorten
 from crosspin.answers.judgement import Judgement, circumstances, no_basis, part_fails
 from crosspin.answers.nearest import fits
 from crosspin.answers.pairs.ranges import holding_range, outcomes
@@ -12,6 +11,7 @@ from crosspin.answers.pasted.environment import Environment
 from crosspin.answers.versions import listing
 from crosspin.matrix.model import PYTHON
 from crosspin.probes.libraries import libraries
+from crosspin.utils.text import shorten
 
 
 def judge_pair(table: PairTable, environment: Environment, platform: str) -> Judgement:

@@ -41,6 +41,7 @@ function errorCard(error, data) {
     error.alternatives.map((install) => [paragraph("Or:"), command(install)]),
     error.affected.length > 0 && element("h3", {}, "Versions"),
     element("ul", {}, error.affected.slice(0, 4).map((line) => element("li", {}, line))),
+    paragraph(element("small", {}, "These versions are from the recorded runs. Paste your pip freeze for the smallest change to your own.")),
   );
 }
 
@@ -65,7 +66,7 @@ function wayOut(checks, versions, data) {
 
 function checkCard({ verdict, checks, unmeasured }, versions, data) {
   const heading = { fails: "These versions fail", works: "These versions are likely to work", unknown: "The tables do not settle this" };
-  const order = (check) => (fails(check) ? 0 : 1) + (check.status === "pass" ? 1 : 0);
+  const order = (check) => (fails(check) ? 0 : 1) + (check.status === "pass" ? 1 : 0) + (check.basis === "measured" ? 0 : 0.5);
   const made = card(
     heading[verdict],
     verdict === "fails" && wayOut(checks, versions, data),
@@ -80,7 +81,7 @@ function checkCard({ verdict, checks, unmeasured }, versions, data) {
 
 function noMatchCard(modules) {
   const meeting = modules.length > 1 && paragraph(`It failed where ${modules.slice(0, 2).join(" and ")} meet, so their versions may not fit.`);
-  return card("Nothing recorded matches this", meeting, paragraph("Paste the whole traceback, or the output of pip freeze. Or let crosspin try other versions on your own script:"), command(FIX));
+  return card("Nothing recorded matches this", meeting, paragraph("Paste the output of pip freeze, or look through ", link("errors.html", "the recorded errors"), ". Or install crosspin, and let it try other versions on your own script:"), command(FIX));
 }
 
 function answerTo(text, data) {

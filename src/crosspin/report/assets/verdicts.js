@@ -155,7 +155,9 @@ function explainError(text, data) {
     if (error.importer && !raising.some((file) => file.split("/")[0] === error.importer)) return false;
     return error.words.some((word) => wording.includes(word));
   });
-  const distinct = new Map(matches.map((error) => [JSON.stringify([error.message, error.install]), error]));
+  const isExact = (error) => squeezed.includes(error.ending);
+  const best = matches.filter((error) => isExact(error) || !matches.some((other) => other.path === error.path && isExact(other)));
+  const distinct = new Map(best.map((error) => [JSON.stringify([error.message, error.install]), error]));
   return { matches: [...distinct.values()], modules };
 }
 

@@ -4,8 +4,9 @@ import itertools
 import json
 from collections.abc import Sequence
 
+from crosspin.answers.causes import plain_error
 from crosspin.answers.declared import Declared
-from crosspin.answers.matching import wordings_of
+from crosspin.answers.matching import ending, wordings_of
 from crosspin.answers.nearest import Suggester, install_command
 from crosspin.answers.pairs.table import IMPORT, PairTable
 from crosspin.answers.pasted.environment import BROUGHT_IN
@@ -65,9 +66,13 @@ def _pair(pair: PairTable, table: Table) -> Json:
         "needs": needs,
         "path": pair_path(table),
         "releases": [rows, columns],
-        "cells": [[each.status, each.reason, *each.axes.values()] for each in pair.results],
+        "cells": [[each.status, _said(each), *each.axes.values()] for each in pair.results],
         "grid": grid,
     }
+
+
+def _said(cell: CellResult) -> str:
+    return (plain_error(cell.results[0]) if cell.ran else "") or cell.reason
 
 
 def _bounds(declared: Declared, package: str) -> list[object]:
@@ -122,6 +127,7 @@ def _error(error: KnownError) -> Json:
     found, fix = error.explanation, error.explanation.fix
     return {
         "wordings": wordings_of(found.message),
+        "ending": ending(found.message),
         "words": error.signature.words,
         "file": error.signature.file,
         "importer": error.signature.importer,

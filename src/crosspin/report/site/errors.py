@@ -23,7 +23,6 @@ ErrorLinks = Callable[[str], str]  # from a recorded error to the path of its pa
 class KnownError:
     signature: Signature
     explanation: Explanation
-    log: str  # a traceback that gets this explanation
 
     @property
     def path(self) -> str:
@@ -32,15 +31,13 @@ class KnownError:
 
 def known_errors(known: ResultSet) -> list[KnownError]:
     """In the order in which `explain` asks the tables."""
-    tables = [*known.matrices.values(), *known.exports.values()]
-    found = [each for results in (blamed_cells(known.pairs), *tables) for each in signatures(results).items()]
-    errors: dict[Signature, KnownError] = {}
-    for signature, probe in found:
-        if signature not in errors:
-            log = _traceback(signature, probe)
-            if explanation := next(explanations(log, known), None):
-                errors[signature] = KnownError(signature, explanation, log)
-    return list(errors.values())
+    # In a pair's error the numbers are mostly versions, and each has its own fix.
+    examples = {(sign, plain_error(probe)): probe for sign, probe in signatures(blamed_cells(known.pairs))}
+    in_pairs = {sign for sign, _ in examples}
+    others = [each for results in (*known.matrices.values(), *known.exports.values()) for each in results]
+    examples |= {(sign, ""): probe for sign, probe in signatures(others) if sign not in in_pairs}
+    found = ((sign, next(explanations(_traceback(sign, probe), known), None)) for (sign, _), probe in examples.items())
+    return [KnownError(sign, explanation) for sign, explanation in found if explanation]
 
 
 def error_links(errors: Sequence[KnownError]) -> ErrorLinks:
