@@ -81,3 +81,9 @@ def test_a_bound_holds_for_an_unknown_release_only_if_both_neighbours_agree():
     assert not list(declared.breaches({"lib": "0.5.0", "hub": "2.5.0"}))
     assert list(declared.breaches({"lib": "0.5.0", "hub": "2.2.0"}))
     assert list(declared.breaches({"lib": "0.5.1", "hub": "2.5.0"}))
+
+
+def test_a_hole_takes_in_the_patches_that_were_not_run():
+    errors = {"0.1.0": None, "0.2.1": GONE, "0.3.0": GONE, "0.3.1": None}
+    (found,) = false_ranges(PairTable([run("1.0.0", hub, error) for hub, error in errors.items()]))
+    assert found.holds == "!=0.2.*,!=0.3.0"

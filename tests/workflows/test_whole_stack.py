@@ -184,3 +184,8 @@ def test_the_numbers_in_a_message_choose_the_fix():
     )
     (match, *_) = api.explain(traceback(message, "onnxruntime/capi/onnxruntime_inference_collection.py")).matches
     assert match.fix.pins == {"onnx": "1.15.0"}
+
+
+def test_a_suggestion_names_the_dependencies_that_move_with_it():
+    report = check(f"transformers==5.27.1 huggingface-hub==2.8.0 tokenizers==0.14.1 {WHOLE}")
+    assert report.suggestion.changes == ["tokenizers 0.14.1 -> what these need"]

@@ -56,10 +56,11 @@ def _fitted(
     cells = [each.cell for each in moved] or [each.cell for _, each in outcomes if each]
     if not cells:
         return None
-    basis = "measured" if all(each and each.measured for _, each in outcomes) else "inferred"
-    return Suggestion(
-        pins, [], changes_to(pins, environment), cells[0].name, cells[0].python, cells[0].platform, [], basis
-    )
+    basis = "measured" if pins.items() <= cells[0].versions.items() else "inferred"
+    broken = {each.package for each in inquiry.declared.breaches(environment.versions | pins) if each.asker in pins}
+    follow = [f"{each} {environment.versions[each]} -> what these need" for each in sorted(broken - pins.keys())]
+    changes = [*changes_to(pins, environment), *follow]
+    return Suggestion(pins, [], changes, cells[0].name, cells[0].python, cells[0].platform, [], basis)
 
 
 def _given(inquiry: Inquiry, environment: Environment, held: Versions) -> Versions:

@@ -19,11 +19,11 @@ def cell_lines(accepted: CellResult | None, result: CellResult) -> Iterator[str]
     yield f"  {', '.join([*versions, f'Python {result.python}'])}; cutoff {result.cutoff}"
     if result.reason:
         yield f"  {result.reason}"
-    yield from _probe_lines(result.results, "  ")
+    yield from _probe_lines(result.results, "  ", result.name)
     for run in result.forced_runs:
         rescue = f", rescued by {' or '.join(run.rescued_by)}" if run.rescued_by else ""
         yield f"  forced to {' '.join(run.forced)}, against a declared bound: {run.status}{rescue}"
-        yield from _probe_lines(run.results, "    ") if run.results else [f"    {run.reason}"]
+        yield from _probe_lines(run.results, "    ", result.name) if run.results else [f"    {run.reason}"]
     if accepted and not result.has_unknown and (change := compare(accepted, result)):
         yield from change_lines(change)
 
@@ -39,7 +39,7 @@ def _standing(accepted: CellResult | None, result: CellResult) -> str:
     return f" (the accepted outcome{where})" if result.status == "pass" else f" (known: the accepted outcome{where})"
 
 
-def _probe_lines(results: Sequence[ProbeResult], indent: str) -> Iterator[str]:
+def _probe_lines(results: Sequence[ProbeResult], indent: str, cell: str) -> Iterator[str]:
     width = max((len(result.probe) for result in results), default=0)
     said: set[str] = set()
     for result in results:
@@ -49,7 +49,7 @@ def _probe_lines(results: Sequence[ProbeResult], indent: str) -> Iterator[str]:
             f": {impact(result)}" if impact(result) else "",
             " (parity not checked)" if is_unchecked(result) else "",
             " (advisory)" if result.advisory else "",
-            f" (conversion measured in {result.reused_from})" if result.reused_from else "",
+            f" (conversion measured in {result.reused_from})" if result.reused_from not in (None, cell) else "",
         ]
         yield f"{indent}{result.probe:{width}}  {result.status}{''.join(remarks)}"
         for line in _details(result):

@@ -1,7 +1,7 @@
 """Where a library's declared range for a dependency is false, and the range that was measured to hold."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 
 from crosspin.answers.causes import plain_error
 from crosspin.answers.pairs.table import IMPORT, PairTable
-from crosspin.answers.versions import parsed
+from crosspin.answers.versions import minor, parsed
 from crosspin.results.model import CellResult
 from crosspin.utils.requirements import exact_versions
 
@@ -82,6 +82,12 @@ def holding_range(line: Mapping[str, CellResult]) -> str | None:
     if not working:
         return None
     below, between, above = versions[: working[0]], versions[working[0] : working[-1]], versions[working[-1] + 1 :]
-    holes = [f"!={version}" for version in between if not line[version].works]
+    sound = {minor(versions[number]) for number in working}
+    holes = dict.fromkeys(_hole(version, sound) for version in between if not line[version].works)
     floor = [f">={versions[working[0]]}"] if below else []
     return ",".join([*floor, *holes, *(f"<{version}" for version in above[:1])])
+
+
+def _hole(version: str, sound_minors: Collection[tuple[int, ...]]) -> str:
+    """The whole minor, unless one of its patches works: those that were not run lie between failures."""
+    return f"!={version}" if minor(version) in sound_minors else f"!={'.'.join(map(str, minor(version)))}.*"
