@@ -181,7 +181,7 @@ jobs:
           git switch -C crosspin-nightly
           git add matrix reports/accepted docs
           git -c user.name="github-actions[bot]" -c user.email="github-actions[bot]@users.noreply.github.com" \
-            commit --allow-empty -m "Record the night's results"
+            commit --allow-empty -m "Record the nightly results"
           git push --force origin crosspin-nightly
       - run: |
           summary="$RUNNER_TEMP/results/night/summary.md"

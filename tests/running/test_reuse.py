@@ -57,7 +57,10 @@ def test_the_audit_catches_a_wrong_entry_and_drops_it(project, crosspin):
     step = steps.load_step(key)
     steps.save_step(key, replace(step, events=[event for event in step.events if not event.finding]))
     assert convert(crosspin, "enc12-pipe20")["status"] == "pass"
-    assert "MISMATCH enc12-pipe20, convert: stored pass, but afresh non-finite" in crosspin("audit", status=1).out
+    assert (
+        "MISMATCH enc12-pipe20, convert: stored pass, but a fresh run gives non-finite"
+        in crosspin("audit", status=1).out
+    )
     assert steps.load_step(key) is None
 
 

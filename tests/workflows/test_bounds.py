@@ -42,7 +42,7 @@ def test_a_false_range_is_found_at_both_ends_and_the_diff_mends_it(library, cros
     assert ends(report) == {"alpha": ("1.3.0", "1.6.0", False), "beta": ("2.0.0", "2.1.0", True)}
     subprocess.run(["git", "apply"], input=report["diff"], text=True, check=True)
     assert (library.root / "pyproject.toml").read_text() == PYPROJECT.replace(">= 1.0", ">=1.3.0,<1.7.0")
-    assert "1 of 1 range held" in crosspin("bounds", "--package", "ALPHA", status=0).out
+    assert "1 of 1 range true" in crosspin("bounds", "--package", "ALPHA", status=0).out
 
 
 def test_an_old_release_is_not_blamed_for_a_later_dependency(folder, index, crosspin):

@@ -54,13 +54,13 @@ def test_yanked_releases_and_prereleases_are_no_cells(project, crosspin, index):
 
 def test_only_cells_that_an_upload_or_a_yank_can_affect_are_resolved_again(project, crosspin, index):
     lock(crosspin)
-    assert "0 resolved anew" in lock(crosspin).out
+    assert "0 resolved now" in lock(crosspin).out
     index.add("tokens", "0.1.1", uploaded="2025-01-10", requires=["hub>=0.1,<0.2"])
     project.edit("matrix/sample.toml", "2025-01-01", "2025-02-01")
-    assert "2 resolved anew" in lock(crosspin).out
+    assert "2 resolved now" in lock(crosspin).out
     assert "tokens==0.1.1" in pins(project, "enc10-pipe10")
     index.yank("hub", "0.4.0")
-    assert "4 resolved anew" in lock(crosspin).out
+    assert "4 resolved now" in lock(crosspin).out
     assert "hub==0.3.0" in pins(project, "enc11-pipe20")
 
 

@@ -28,7 +28,7 @@ def derive_rules(results: Sequence[CellResult], limit: int = MAX_RULES) -> list[
     for cause in dict.fromkeys(cause for each in found for cause in each):
         shown = {number: each[cause] for number, each in enumerate(found) if cause in each}
         probes = [probe for each in shown.values() for probe in each]
-        rescue = f"; {' or '.join(cause.workarounds)} mends it" if cause.workarounds else ""
+        rescue = f"; {' or '.join(cause.workarounds)} fixes it" if cause.workarounds else ""
         statement = f"{describe_cause(cause, probes)}{rescue}"
         for region in space.cover(as_bits(shown), contradicting(results, shown, probes), cause.what):
             rules.append(Rule(region, statement, cause))

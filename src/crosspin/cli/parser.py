@@ -49,7 +49,7 @@ GROUPS = {
         Command("report", "write the compatibility tables, or the whole site", "--out site"),
         Command("nightly", "move the cutoff, run what changed, and say what broke", "--budget 240 --accept"),
         Command("merge", "join the results of shards", "downloaded-shards/"),
-        Command("audit", "run a sample of cells afresh, and compare with their reused results", "--size 30"),
+        Command("audit", "rerun a sample of cells without reuse, and compare the results", "--size 30"),
     ],
     "Set up": [
         Command("cache", "show or prune crosspin's cache", "prune --older-than 30"),

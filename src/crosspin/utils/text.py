@@ -7,6 +7,7 @@ from pathlib import Path
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _URL = re.compile(r"\b[a-z][a-z+]{1,15}://[^\s'\"`)>]+")
 _LIBRARY_FOLDER = re.compile(r"(?<![\w./-])/[\w./@+-]{0,400}/lib/python3\.\d+/(?:site-packages/)?")
+_WAY_UP = r"(?:(?:\.\./){0,50}\.\.)?"  # pytest gives some paths from its own folder, by way of the root
 _ADDRESS = re.compile(r"\b0x[0-9a-f]{8,}")
 
 
@@ -18,7 +19,8 @@ def scrub(text: str, folders: Iterable[Path] = ()) -> str:
     """Drop what belongs to this machine or its index: results are committed, and a URL may hold a password."""
     text = _URL.sub("<url>", printable(text))
     for folder in folders:
-        text = re.sub(rf"{re.escape(str(folder))}(?:/|\b)(?:(?:env/)?lib/python3\.\d+/site-packages/)?", "", text)
+        start = _WAY_UP + re.escape(str(folder))
+        text = re.sub(rf"{start}(?:/|\b)(?:(?:env/)?lib/python3\.\d+/site-packages/)?", "", text)
     text = _LIBRARY_FOLDER.sub("", text)
     return _ADDRESS.sub("0x...", text.replace(f"{Path.home()}/", "~/")).strip()
 

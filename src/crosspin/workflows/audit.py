@@ -29,7 +29,7 @@ class Mismatch(msgspec.Struct, frozen=True):
     fresh: str
 
     def __str__(self) -> str:
-        return f"{self.cell}, {self.probe}: stored {self.stored}, but afresh {self.fresh}"
+        return f"{self.cell}, {self.probe}: stored {self.stored}, but a fresh run gives {self.fresh}"
 
 
 @dataclass

@@ -28,5 +28,5 @@ def execute(args: argparse.Namespace) -> ExitStatus:
     else:
         lines = [f"MISMATCH {each}" for each in found.mismatches] + [f"unknown  {name}" for name in found.unknown]
         verdict = "the entries that differ were dropped" if found.mismatches else "none differs"
-        say("\n".join([*lines, f"{count(len(found.checked), 'cell')} ran afresh, and {verdict}."]))
+        say("\n".join([*lines, f"{count(len(found.checked), 'cell')} ran again without reuse, and {verdict}."]))
     return found.exit_status

@@ -42,7 +42,7 @@ def _lines(report: BoundsReport) -> Iterator[str]:
     yield ""
     yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
     holding = sum(each.holds for each in report.bounds)
-    yield f"\n{holding} of {count(len(report.bounds), 'range')} held ({count(report.runs, 'run')})."
+    yield f"\n{holding} of {count(len(report.bounds), 'range')} true ({count(report.runs, 'run')})."
     yield "Releases between the ends were not run."
     yield from report.notes
     if report.diff:

@@ -108,7 +108,7 @@ def _verdict_lines(report: CheckReport) -> Iterator[str]:
         probes = f", by {', '.join(report.probes)}" if cell.ran else ""
         yield f"  Basis: {cell.name} in {report.source}, run on {cell.date[:10]}{probes}."
     if report.stale:
-        yield f"  Left out: {count(len(report.stale), 'stale result')} of this project. `crosspin run` measures anew."
+        yield f"  Left out: {count(len(report.stale), 'stale result')} of this project. `crosspin run` updates them."
     if report.unmeasured and report.status != "pass":
         yield f"  Not measured: {', '.join(report.unmeasured)}."
     if report.bounds:

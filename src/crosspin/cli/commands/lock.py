@@ -27,7 +27,7 @@ def execute(args: argparse.Namespace) -> ExitStatus:
     for relocked in done:
         statuses = Counter(row["status"] for row in _rows(relocked))
         tally = ", ".join(f"{number:,} {status}" for status, number in statuses.items())
-        say(f"{relocked.path}: {count(statuses.total(), 'cell')} ({tally}); {relocked.resolved:,} resolved anew.")
+        say(f"{relocked.path}: {count(statuses.total(), 'cell')} ({tally}); {relocked.resolved:,} resolved now.")
     return ExitStatus.OK
 
 

@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_matrix(parser)
     add("--cutoff", metavar="DATE", help="move to this UTC day or instant (default: now)")
     add("--budget", type=minutes, default=float("inf"), metavar="MINUTES", help="start no cell after this long")
-    add("--audit", type=int, default=10, metavar="N", help="cells to run afresh and compare (default: 10)")
+    add("--audit", type=int, default=10, metavar="N", help="cells to rerun without reuse and compare (default: 10)")
     add("--pre", action="store_true", help="also try pre-releases, as an early warning")
     add("--accept", action="store_true", help="then accept the results, and rewrite the tables in docs/")
     add("--out", type=Path, metavar="DIR", help="for summary.md, junit.xml and site/ (default: reports/latest/night)")

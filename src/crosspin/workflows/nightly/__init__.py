@@ -85,7 +85,7 @@ def _lock(workspace: Workspace, night: Night, request: NightlyRequest) -> None:
     for matrix in workspace.matrices.select(request.matrices):
         resolved = advance(workspace, matrix, cutoff).resolved
         night.resolved += resolved
-        workspace.progress(Update(f"{matrix.name}: {count(resolved, 'cell')} resolved anew as of {cutoff}."))
+        workspace.progress(Update(f"{matrix.name}: {count(resolved, 'cell')} resolved as of {cutoff}."))
 
 
 def _measure(workspace: Workspace, night: Night, request: NightlyRequest, deadline: float) -> None:

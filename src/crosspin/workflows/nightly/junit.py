@@ -24,12 +24,12 @@ def render_junit(night: Night) -> bytes:
     for result in night.results:
         add(result.matrix, result.name, *_verdict(result, news.get(result.name)), result.duration)
     for name in night.postponed:
-        add("postponed", name, "skipped", "left for the next night")
+        add("postponed", name, "skipped", "left for the next nightly run")
     for name in night.audit.checked:
         differences = [str(each) for each in night.audit.mismatches if each.cell == name]
-        add("audit", name, "failure" if differences else "", "differs when run afresh", "\n".join(differences))
+        add("audit", name, "failure" if differences else "", "differs when run without reuse", "\n".join(differences))
     for name in night.audit.unknown:
-        add("audit", name, "error", "could not be run afresh")
+        add("audit", name, "error", "could not be run again")
     if night.outage:
         add("crosspin", "lock", "error", night.outage)
     suite.attrib |= {"tests": str(len(suite))} | {

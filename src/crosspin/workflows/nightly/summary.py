@@ -17,7 +17,7 @@ _SECTIONS = {
     "fixed": "Fixed",
     "changed": "Changed, but neither broke nor fixed",
     "new": "New",
-    "unknown": "Not learnt, because of an outage",
+    "unknown": "Unknown, because of an outage",
 }
 
 
@@ -54,12 +54,12 @@ def _blocks(night: Night) -> Iterator[str]:
             yield from _groups(news, detailed=kind == "broke")
     if night.flaky:
         yield f"## Flaky ({len(night.flaky):,})"
-        yield "Two runs of one lock disagreed. These are not accepted, and run again next night."
+        yield "Two runs of one lock disagreed. These are not accepted, and run again next time."
         yield markup.bullets(
             f"{code(each.name)}: {label(each)}, but also {code(each.flaky)}" for each in night.flaky[:_LISTED]
         )
     if night.postponed:
-        yield f"## Left for the next night ({len(night.postponed):,})"
+        yield f"## Left for the next run ({len(night.postponed):,})"
         yield _names(night.postponed)
     if night.prereleases:
         yield "## Early warning: pre-releases"
@@ -70,7 +70,8 @@ def _blocks(night: Night) -> Iterator[str]:
         )
     if night.audit.checked or night.audit.unknown:
         yield "## Audit"
-        yield f"{count(len(night.audit.checked), 'cell')} ran afresh; {len(night.audit.unknown):,} could not."
+        checked = count(len(night.audit.checked), "cell")
+        yield f"{checked} ran again without reuse; {len(night.audit.unknown):,} could not."
         yield markup.bullets(f"Mismatch, entry dropped: {code(str(each))}" for each in night.audit.mismatches[:_LISTED])
 
 
