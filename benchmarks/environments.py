@@ -7,6 +7,7 @@ import random
 import sys
 import tempfile
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from crosspin import api
@@ -17,6 +18,7 @@ from crosspin.locking.resolver import resolve
 from crosspin.probes.catalogue import builtin_probe
 from crosspin.probes.libraries import libraries
 from crosspin.project import Project
+from crosspin.running.pool import cores
 from crosspin.utils.platforms import BASELINE
 
 PROJECT = Project(Path(__file__).parents[1])
@@ -51,39 +53,45 @@ def as_pins(versions):
     return [f"{package}=={version}" for package, version in versions.items()]
 
 
-def run(versions, folder, asked=()):
+def run(versions, asked=()):
     """Every pair's probe that the environment has the packages for, and any other that `check` spoke of."""
     ids = dict.fromkeys([*libraries().pair_probes, *asked])
     probes = [id for id in ids if set(builtin_probe(id).needs) <= versions.keys()]
-    (cell,) = api.run(pins=as_pins(versions), probes=probes, cutoff=CUTOFF, root=folder).cells
+    with tempfile.TemporaryDirectory() as folder:
+        (cell,) = api.run(pins=as_pins(versions), probes=probes, cutoff=CUTOFF, root=folder).cells
     return cell
 
 
-def main(folder, seed, environments=100, suggestions=30):
-    chance, counts, suggested = random.Random(seed), Counter(), []
-    for _ in range(environments):
-        pins, versions = draw(chance)
+def ask_and_run(seed):
+    pins, versions = draw(random.Random(seed))
+    with tempfile.TemporaryDirectory() as folder:
         answer = api.check("\n".join(as_pins(versions)), root=folder)
-        said = f"{'works' if answer.status == 'pass' else 'fails'} ({answer.basis})"
-        said = "nothing" if answer.basis == "none" else said
-        cell = run(versions, folder, [probe for job in answer.jobs for each in job.checks for probe in each.probes])
-        truth = "passes" if cell.status == "pass" else "fails"
-        truth = "is unknown" if cell.has_unknown else truth
-        counts[said, truth] += 1
-        print(*pins, "|", said, "|", truth, cell.reason[:160], flush=True)
-        if answer.suggestion and not answer.suggestion.workarounds:
-            suggested.append(answer.suggestion.pins)
-    for (said, truth), number in sorted(counts.items()):
-        print(f"{number:4} said {said}, and it {truth}")
-    passed = 0
-    for pins in (chosen := chance.sample(suggested, min(suggestions, len(suggested)))):
-        versions = locked(as_pins(pins))
-        cell = run(versions, folder) if versions else None
-        passed += bool(cell and cell.works)
-        print(*as_pins(pins), "|", f"{cell.status} {cell.reason[:160]}" if cell else "does not resolve", flush=True)
-    print(f"{passed} of {len(chosen)} suggestions pass")
+    said = f"{'works' if answer.status == 'pass' else 'fails'} ({answer.basis})"
+    said = "nothing" if answer.basis == "none" else said
+    cell = run(versions, [probe for job in answer.jobs for each in job.checks for probe in each.probes])
+    truth = "passes" if cell.status == "pass" else "fails"
+    truth = "is unknown" if cell.has_unknown else truth
+    print(seed, *pins, "|", said, answer.reason[:160], "|", truth, cell.reason[:160], flush=True)
+    return said, truth, answer.suggestion
+
+
+def passes(suggestion):
+    versions = locked(as_pins(suggestion.pins))
+    cell = run(versions) if versions else None
+    outcome = f"{cell.status} {cell.reason[:160]}" if cell else "does not resolve"
+    print(*as_pins(suggestion.pins), "|", outcome, flush=True)
+    return bool(cell and cell.works)
+
+
+def main(seed, environments=100, suggestions=30):
+    with ProcessPoolExecutor(cores()) as executor:
+        found = list(executor.map(ask_and_run, [f"{seed}-{number}" for number in range(environments)]))
+        for (said, truth), number in sorted(Counter((said, truth) for said, truth, _ in found).items()):
+            print(f"{number:4} said {said}, and it {truth}", flush=True)
+        suggested = [suggestion for *_, suggestion in found if suggestion and not suggestion.workarounds]
+        chosen = random.Random(seed).sample(suggested, min(suggestions, len(suggested)))
+        print(f"{sum(executor.map(passes, chosen))} of {len(chosen)} suggestions pass")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch), *map(int, sys.argv[1:]))
+    main(*map(int, sys.argv[1:]))

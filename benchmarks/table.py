@@ -1,37 +1,30 @@
-"""Times the main table against plain tox. Linux only. docs/speed.md has the method.
+"""Times the main table, and the other ways to run it. Linux only. docs/speed.md has the method.
 
-python benchmarks/table.py [block] [whole] [reuse]
+python benchmarks/table.py [tox] [sweep] [COMMIT]
 """
 
-import json
 import os
+import shutil
+import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 from measuring import CROSSPIN, measure
+from plain_tox import run_plain_tox
 
 from crosspin.locking.model import Lock
-from crosspin.probes.literals import CELL_SIDE
 from crosspin.results.bundle import read_bundle
 from crosspin.results.compare import probe_outcome
 from crosspin.results.verdict import judge
-from crosspin.running.events import read_events, scrubbed
-from crosspin.running.outcome import add_up
 from crosspin.running.pool import cores
-from crosspin.running.scans import Scans
 from crosspin.running.virtualenv import Virtualenv
 from crosspin.utils.cache import work_folder
 from crosspin.workflows.workspace import open_workspace
 
-ROOT = Path(__file__).parent.parent
-TRANSFORMERS = ("448", "449", "450", "451", "452", "453")
-PYTEST_OPTIONS = f"-q --tb=no -p crosspin.cell.plugin -p no:cacheprovider -c tox.ini --rootdir={CELL_SIDE}"
-DIFFUSERS = ("029", "030", "031", "032", "033", "034")
-
-
-def cells(size):
-    return [f"tf{one}-diffusers{other}" for one in TRANSFORMERS[:size] for other in DIFFUSERS[:size]]
+ROOT = Path(__file__).resolve().parent.parent
+TOX_CELLS = 20
 
 
 def warm_downloads(workspace, chosen):
@@ -48,12 +41,13 @@ def warm_downloads(workspace, chosen):
                 seen.update(lock.versions.items())
 
 
-def run_crosspin(*arguments):
+def run_table(project, source=ROOT):
     """With an empty cache: no stored step, and no bytecode."""
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch, "out.json")
-        measured = measure([*CROSSPIN, "run", "--json", *arguments], ROOT, out=out, cache=Path(scratch, "cache"))
-        return measured, read_bundle(out).cells
+        command = ["env", f"PYTHONPATH={source / 'src'}", *CROSSPIN, "run", "--json", "--matrix=coreml", "--no-search"]
+        measured = measure(command, project, out=out, cache=Path(scratch, "cache"))
+        return measured, {cell.name: cell for cell in read_bundle(out).cells}
 
 
 def outcome(status, probes):
@@ -65,90 +59,11 @@ def outcomes(results):
     return {cell.name: outcome(cell.status, cell.results) for cell in results}
 
 
-def time_crosspin(*arguments):
-    measured, results = run_crosspin(*arguments)
-    return measured, outcomes(results)
-
-
-def run_plain_tox(workspace, names):
-    """The same probes under plain pytest. Their files are scanned afterwards, off the clock."""
-    chosen = [workspace.matrices.cell(name) for name in names]
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        sections = [_environment(cell, folder / cell.name) for cell in chosen]
-        (folder / "tox.ini").write_text("\n".join([f"[tox]\nenv_list = {', '.join(names)}", *sections]))
-        measured = measure([sys.executable, "-m", "tox", "run-parallel", "--parallel=auto"], folder)
-        scans = Scans(folder / "scans")
-        probes = {cell.name: [_result(spec, folder / cell.name, scans) for spec in cell.probes] for cell in chosen}
-    return measured, {name: outcome(judge(each).status, each) for name, each in probes.items()}
-
-
-def _result(spec, folder, scans):
-    return add_up(spec, scrubbed(scans.expand(read_events(folder / str(spec.id))), []))
-
-
-def _environment(cell, folder):
-    """One pytest for each workaround, since a process runs each test once."""
-    folder.mkdir()
-    commands = []
-    for workaround in dict.fromkeys(spec.id.workaround for spec in cell.probes):
-        tasks = [
-            {
-                "id": str(spec.id),
-                "test": str(CELL_SIDE / spec.test),
-                "folder": str(folder / str(spec.id)),
-                "model": None,
-                "options": {},
-            }
-            for spec in cell.probes
-            if spec.id.workaround == workaround
-        ]
-        job = folder / f"job{len(commands)}.json"
-        job.write_text(json.dumps({"tasks": tasks, "reuse": None}))
-        tests = " ".join(task["test"] for task in tasks)
-        commands.append(f"- env CROSSPIN_JOB={job} pytest {PYTEST_OPTIONS} {tests}")
-    commands = "\n    ".join(commands)
-    deps = "\n    ".join([*cell.request.pins, *cell.request.toolchain, "pytest"])
-    return f"""
-[testenv:{cell.name}]
-base_python = python{cell.request.python}
-package = skip
-deps = {deps}
-pass_env = SSL_*, UV_*
-allowlist_externals = env
-set_env = PYTHONPATH = {CELL_SIDE.parent.parent}
-    UV_EXCLUDE_NEWER = {cell.request.cutoff}
-    OMP_NUM_THREADS = 1
-commands = {commands}
-"""
-
-
-def compare(title, slow, fast):
-    (slow_time, slow_outcomes), (fast_time, fast_outcomes) = slow, fast
-    print(f"{title}: {slow_time}\n  crosspin: {fast_time}\n  {slow_time.seconds / fast_time.seconds:.1f} times faster")
-    return agree(slow_outcomes, fast_outcomes, "with the same outcomes")
-
-
-def agree(expected, found, success):
+def agree(expected, found):
     """A cell that could not be measured ends early, and would flatter the time."""
     wrong = [name for name, each in expected.items() if each != found.get(name) or "unknown" in [s for s, *_ in each]]
-    print(f"  the outcomes differ or are unknown: {wrong}" if wrong else f"  {success}", flush=True)
+    print(f"  the outcomes differ or are unknown: {wrong}" if wrong else "  with the same outcomes", flush=True)
     return not wrong
-
-
-def whole(workspace, table, baseline):
-    measured, results = run_crosspin("--matrix=coreml", "--no-search")
-    resolving = [cell for cell in results if cell.results]
-    print(f"The whole table: {measured}")
-    # Cells run side by side, so each bears the wall time in proportion to its own duration.
-    scale = measured.seconds / sum(cell.duration for cell in resolving)
-    for kind, chosen in (("resolve", resolving), ("end in no error", [c for c in resolving if c.status != "error"])):
-        each = scale * sum(cell.duration for cell in chosen) / len(chosen)
-        ratio = f", {baseline / each:.1f} times faster than plain tox's {baseline:.1f} s" if baseline else ""
-        print(f"  {len(chosen):,} cells that {kind}: {each:.2f} s each{ratio}")
-    print_shares(resolving)
-    accepted = workspace.store.accepted("coreml")
-    return agree(outcomes(accepted[cell.name] for cell in table), outcomes(results), "with the accepted outcomes")
 
 
 def print_shares(results):
@@ -160,21 +75,60 @@ def print_shares(results):
     print(f"  {in_steps / total:.0%} in the {len(converting)} probes that measure {steps} distinct steps")
 
 
+def against_tox(workspace, seconds, ran):
+    """The middle cell of each equal stretch of the table, sorted by status, so that the sample has the table's mix."""
+    ordered = sorted(ran, key=lambda cell: cell.status)
+    sample = [ordered[len(ordered) * (2 * part + 1) // (2 * TOX_CELLS)] for part in range(TOX_CELLS)]
+    measured, probes = run_plain_tox([workspace.matrices.cell(cell.name) for cell in sample])
+    each = measured.seconds / len(sample)
+    print(f"Plain tox on {dict(Counter(cell.status for cell in sample))}: {measured}")
+    print(f"  {each:.1f} s a cell, so crosspin is {each * len(ran) / seconds:.1f} times faster")
+    return agree(outcomes(sample), {name: outcome(judge(each).status, each) for name, each in probes.items()})
+
+
+def by_sweep(seconds, results):
+    with tempfile.TemporaryDirectory() as scratch:
+        shutil.copytree(ROOT / "matrix", Path(scratch, "matrix"))
+        matrix = Path(scratch, "matrix/coreml.toml")
+        matrix.write_text(f'sweep = "boundaries"\n{matrix.read_text()}')
+        measured, swept = run_table(Path(scratch))
+    inferred = [cell for cell in swept.values() if cell.inferred_from]
+    wrong = [cell for cell in inferred if cell.status != results[cell.name].status]
+    passes = sum(cell.status == "pass" for cell in wrong)
+    print(f"By sweep: {measured}\n  {seconds / measured.seconds:.1f} times faster")
+    print(f"  {len(wrong)} of {len(inferred):,} inferred cells are wrong, {passes} of them said to pass")
+    return agree(outcomes(cell for cell in swept.values() if not cell.inferred_from), outcomes(results.values()))
+
+
+def against_commit(commit, seconds, results):
+    with tempfile.TemporaryDirectory() as scratch:
+        subprocess.run(["git", "archive", f"--output={scratch}/files.tar", commit], cwd=ROOT, check=True)
+        subprocess.run(["tar", "-xf", "files.tar"], cwd=scratch, check=True)
+        measured, other = run_table(Path(scratch), Path(scratch))
+    print(f"At {commit}: {measured}\n  this checkout is {measured.seconds / seconds:.2f} times as fast")
+    print_shares([cell for cell in other.values() if cell.results])
+    return agree(outcomes(other.values()), outcomes(results.values()))
+
+
 def main(parts):
-    workspace, baseline, agreed = open_workspace(ROOT), None, []
-    table = workspace.matrices.cells(workspace.matrices.by_name["coreml"])
-    warm_downloads(workspace, table if "whole" in parts else [workspace.matrices.cell(name) for name in cells(6)])
+    workspace = open_workspace(ROOT)
+    warm_downloads(workspace, workspace.matrices.cells(workspace.matrices.by_name["coreml"]))
     print(f"{cores()} cores, load {os.getloadavg()[0]:.1f}", flush=True)
-    if "block" in parts:
-        plain = run_plain_tox(workspace, cells(6))
-        baseline = plain[0].seconds / len(cells(6))
-        agreed.append(compare("6x6, plain tox", plain, time_crosspin(*cells(6))))
-    if "whole" in parts:
-        agreed.append(whole(workspace, table, baseline))
-    if "reuse" in parts:
-        agreed.append(compare("4x4, --no-reuse", time_crosspin("--no-reuse", *cells(4)), time_crosspin(*cells(4))))
+    measured, results = run_table(ROOT)
+    ran = [cell for cell in results.values() if cell.results]
+    print(f"The whole table: {measured}\n  {measured.seconds / len(ran):.2f} s for each of {len(ran):,} cells that run")
+    print_shares(ran)
+    accepted = workspace.store.accepted("coreml")
+    agreed = [agree(outcomes(accepted[name] for name in results), outcomes(results.values()))]
+    for part in parts:
+        if part == "tox":
+            agreed.append(against_tox(workspace, measured.seconds, ran))
+        elif part == "sweep":
+            agreed.append(by_sweep(measured.seconds, results))
+        else:
+            agreed.append(against_commit(part, measured.seconds, results))
     return 0 if all(agreed) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:] or ["block", "whole", "reuse"]))
+    sys.exit(main(sys.argv[1:]))

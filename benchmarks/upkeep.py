@@ -55,8 +55,9 @@ def scale(folder, times):
     workspace.store.accept(copies)
     for result in copies:
         workspace.store.save(result)
-    for command in ("list", "diff", "report"):
-        runs = [measure([*CROSSPIN, command], folder, interval=0.05) for _ in range(ROUNDS)]
+    (folder / "freeze.txt").write_text("transformers==4.44.2\ndiffusers==0.28.2\n")
+    for command in ("list", "check freeze.txt", "diff", "report"):
+        runs = [measure([*CROSSPIN, *command.split()], folder, interval=0.05) for _ in range(ROUNDS)]
         seconds, memory = min(run.seconds for run in runs), max(run.memory for run in runs)
         print(f"{len(copies):,} cells, {command}: {seconds:.2f} s, {memory / 1e6:,.0f} MB")
 

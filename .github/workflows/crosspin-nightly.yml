@@ -204,3 +204,17 @@ jobs:
     environment: github-pages
     steps:
       - uses: actions/deploy-pages@v5
+
+  in-cell:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /usr/local/.ghcup
+      - run: python -m pip install tox
+      - run: .ci/in-cell

@@ -49,6 +49,7 @@ def test_the_python_of_the_projects_venv_shows_nothing_about_the_cell(own):
         "pytest",
         "pytest -q",
         "pytest -qq",
+        "pytest -qq -s",
         "sh -ec 'pytest $0; echo done'",
         "python -m unittest discover -s",
     ],

@@ -201,3 +201,9 @@ def test_a_release_that_only_skips_the_failing_test_is_no_fix(broken, crosspin):
     """
     broken.write("script.py", script)
     assert fix(crosspin, "--max-runs", "4", status=1)["status"] == "not-found"
+
+
+def test_a_blank_line_in_a_record_changes_nothing(broken, crosspin):
+    for record in broken.root.glob(".venv/lib/*/site-packages/*.dist-info/RECORD"):
+        record.write_text(f"{record.read_text()}\n\n")
+    assert fix(crosspin, status=0)["status"] == "fixed"

@@ -97,9 +97,9 @@ def test_the_example_project(tmp_path, cache, monkeypatch):
         assert cell["results"][0]["findings"][0]["neginf"] == 28
 
 
-def test_our_own_workflows_are_the_templates():
+def test_our_own_workflows_start_with_the_templates():
     for name, text in workflows(".", ".ci/run").items():
-        assert (ROOT / name).read_text() == text
+        assert (ROOT / name).read_text().startswith(text)
 
 
 def test_the_workflows_keep_downloads_and_use_no_action_built_on_node_20():

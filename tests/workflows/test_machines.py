@@ -5,9 +5,11 @@ import signal
 import socket
 import subprocess
 import sys
+import sysconfig
 import time
 
 import pytest
+from support.user_environment import publish_series
 
 MATRIX = "matrix/sample.toml"
 
@@ -88,3 +90,31 @@ def test_dask_agrees_although_a_worker_is_killed(project, crosspin, alone, clust
     out, err = process.communicate()
     assert {cell["name"]: cell["status"] for cell in json.loads(out or err)["cells"]} == alone
     assert not any(tmp_path.glob("cache2/work/w*"))
+
+
+def test_a_sweep_has_the_same_outcomes_on_dask_and_on_shards(folder, index, crosspin, cluster, tmp_path):
+    publish_series(index, "alpha", {f"1.{minor}.0": "" if minor == 5 else "raise OSError('old')" for minor in range(6)})
+    folder.write("test_it.py", "def test_it(): import alpha")
+    folder.write(
+        "matrix/main.toml",
+        f"""
+        format = 1
+        cutoff = 2025-06-01
+        python = "{sysconfig.get_python_version()}"
+        sweep = "boundaries"
+        axes = [{{package = "alpha", range = ">=1"}}]
+        probes = [{{id = "import", test = "test_it.py"}}]
+        """,
+    )
+    crosspin("lock", status=0)
+
+    def swept(*options):
+        cells = crosspin("run", "--json", *options, status=1).cells
+        shutil.rmtree(folder.root / "reports")
+        return {name: (cell["status"], cell["basis"]) for name, cell in cells.items()}
+
+    alone = swept()
+    assert set(alone.values()) == {("error", "inferred"), ("error", "measured"), ("pass", "measured")}
+    assert swept(f"--scheduler={cluster[0]}") == alone
+    shards = swept("--shard=1/2") | swept("--shard=2/2")
+    assert shards == {name: (status, "measured") for name, (status, _) in alone.items()}

@@ -76,3 +76,9 @@ def shortfall(log: Sequence[Event], ended: Exit) -> Event | None:
 
 def _names(log: Sequence[Event], *kinds: str) -> set[str]:
     return {event.name for event in of_kind(log, *kinds)}
+
+
+def refused_arguments(output: str) -> str:
+    """Those that pytest did not know."""
+    refused = re.search(r"unrecognized arguments: (.*)", output)
+    return refused[1] if refused else ""

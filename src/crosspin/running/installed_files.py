@@ -1,10 +1,12 @@
 """Keeps installed files safe from probes. uv installs a file as a link into its cache, which other projects share."""
 
+import csv
 import os
 import re
 import shutil
-from collections.abc import Iterator
-from importlib.metadata import distributions
+import stat
+from collections.abc import Iterable, Iterator
+from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
 # Compiled libraries are nine tenths of torch's gigabytes, and nothing has a reason to edit one in place.
@@ -16,13 +18,32 @@ _NOT_INSTALLED = ("log", "tmp")  # tox's
 def make_private(environment: Path) -> None:
     """Replace each link into uv's cache by a copy, but for large compiled libraries."""
     for entry in _entries(environment):
-        is_link = entry.is_symlink() and "site-packages" in entry.path
-        if not (is_link or entry.stat(follow_symlinks=False).st_nlink > 1) or not entry.is_file():
-            continue
-        if not is_large_library(entry.path):
-            copy = f"{entry.path}.private"
-            shutil.copy2(entry.path, copy)
-            Path(copy).replace(entry.path)
+        _unshare(entry.path)
+
+
+def make_packages_private(site_packages: Path, names: Iterable[str]) -> None:
+    """The same for some packages alone, which spares a walk through all of torch."""
+    for package in (each for name in names for each in distributions(name=name, path=[str(site_packages)])):
+        for file in listed_files(package):
+            _unshare(f"{site_packages}/{file}")
+
+
+def _unshare(path: str) -> None:
+    status = os.lstat(path)
+    is_link = stat.S_ISLNK(status.st_mode) and "site-packages" in path
+    if (is_link or status.st_nlink > 1) and Path(path).is_file() and not is_large_library(path):
+        shutil.copy2(path, f"{path}.private")
+        Path(f"{path}.private").replace(path)
+
+
+def listed_files(package: Distribution) -> list[str]:
+    """From its site-packages. `Distribution.files` is several times slower, and fails on a blank line."""
+    record = package.read_text("RECORD")
+    if record is None:
+        files = [file.as_posix() for file in package.files or ()]
+    else:
+        files = [row[0] for row in csv.reader(record.splitlines()) if row]
+    return [file for file in files if not file.endswith(".pyc")]
 
 
 def is_large_library(path: str) -> bool:
@@ -51,7 +72,7 @@ def shared_packages(files: list[Path], site_packages: Path) -> list[str]:
     """The packages of those files that are still links, so that uv's cache has changed with them."""
     shared = {file for file in files if file.is_file() and file.stat().st_nlink > 1}
     installed = distributions(path=[str(site_packages)]) if shared else ()
-    return [each.name for each in installed if any(site_packages / file in shared for file in each.files or ())]
+    return [each.name for each in installed if any(site_packages / file in shared for file in listed_files(each))]
 
 
 def _entries(environment: Path) -> Iterator[os.DirEntry[str]]:

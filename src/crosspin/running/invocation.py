@@ -1,7 +1,6 @@
 """One pytest process of a cell: its job file, its arguments, and what it left behind."""
 
 import json
-import re
 import shlex
 import time
 from collections.abc import Sequence
@@ -12,7 +11,7 @@ from crosspin.cells.model import Cell, ProbeSpec
 from crosspin.probes.ids import ProbeId
 from crosspin.running import steps
 from crosspin.running.events import Event, read_events
-from crosspin.running.evidence import Exit
+from crosspin.running.evidence import Exit, refused_arguments
 from crosspin.running.launcher import Launcher
 from crosspin.running.project_links import link_project
 from crosspin.running.real_models import model_folder
@@ -129,9 +128,9 @@ class Invocation:
 
 def unknown_options(spec: ProbeSpec, ended: Exit) -> list[str]:
     """The options of the project's `addopts` that pytest refused, as those of a plugin that the cell lacks."""
-    refused = re.search(r"unrecognized arguments: (.*)", ended.output)
+    refused = refused_arguments(ended.output)
     addopts = spec.pytest_config.addopts if spec.pytest_config else []
-    return [word for word in addopts if refused and word.startswith("-") and f" {word} " in f" {refused[1]} "]
+    return [word for word in addopts if word.startswith("-") and f" {word} " in f" {refused} "]
 
 
 def _leave_out(words: Sequence[str], options: Sequence[str]) -> list[str]:

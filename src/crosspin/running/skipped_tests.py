@@ -17,6 +17,7 @@ def skipped_every_test(output: str) -> bool:
     ran = [
         *(bool(re.search("passed|failed", each)) for each in counts),
         *(set(marks) != {"s"} for marks in _PYTEST_MARKS.findall(text)),
+        *([False] if set(text.strip()) == {"s"} else []),  # with `-qq -s`, the marks have no percentage
         *(False for _ in _PYTEST_COLLECTED.findall(text)),
         *(int(total) > int(skipped or 0) for total, skipped in _UNITTEST.findall(text)),
     ]

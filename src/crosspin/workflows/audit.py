@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import msgspec
@@ -13,12 +13,12 @@ from crosspin.results.compare import probe_outcome
 from crosspin.results.model import CellResult, ProbeResult
 from crosspin.results.verdict import describe
 from crosspin.running.invocation import SessionOptions
-from crosspin.running.pool import LocalPool
 from crosspin.running.runner import RunOptions
 from crosspin.running.steps import drop_steps
 from crosspin.utils.platforms import require_cell_platform
 from crosspin.utils.progress import Progress
 from crosspin.workflows.batch import run_cells
+from crosspin.workflows.machines import Machines
 from crosspin.workflows.workspace import Workspace, open_workspace
 
 
@@ -54,7 +54,7 @@ def audit(
     chosen = sample(workspace, named or workspace.known_cells(matrices), len(named) or size, seed)
     if not chosen or len(chosen) < len(named):
         raise BadInput("an audit needs cells whose probes ran with the locks and sources that they have now; run them")
-    return audit_cells(workspace, chosen, workers)
+    return audit_cells(workspace, chosen, Machines(workers=workers))
 
 
 def sample(workspace: Workspace, cells: Sequence[Cell], size: int, seed: str) -> list[Cell]:
@@ -64,10 +64,11 @@ def sample(workspace: Workspace, cells: Sequence[Cell], size: int, seed: str) ->
     return [draw.choice(ran[len(ran) * part // size : len(ran) * (part + 1) // size]) for part in range(size)]
 
 
-def audit_cells(workspace: Workspace, cells: Sequence[Cell], workers: int = 0) -> Audit:
+def audit_cells(workspace: Workspace, cells: Sequence[Cell], machines: Machines) -> Audit:
     """Each cell must have a current result. On a mismatch its steps are dropped, and the fresh result is stored."""
     stored = {cell.name: result for cell in cells if (result := workspace.current_result(cell))}
-    pool = LocalPool(RunOptions(SessionOptions(reuse=False)), workspace.matrices.index, workers)
+    options = RunOptions(SessionOptions(reuse=False), keep_downloads=not machines.prune)
+    pool = replace(machines, scheduler=None).pool(options, workspace.matrices.index)
     found = Audit()
     for fresh in run_cells(cells, pool, workspace, workspace.progress, store=False):
         if fresh.has_unknown:

@@ -1,6 +1,5 @@
 """Joins all the evidence on a failure into leads, and tells when versions are not its cause."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,7 +15,7 @@ from crosspin.answers.result_sets import ResultSet
 from crosspin.running.command.planner import Planner
 from crosspin.running.command.releases import InstallableReleases
 from crosspin.running.command.worker import SITE, CommandRun
-from crosspin.running.evidence import USAGE_ERROR
+from crosspin.running.evidence import USAGE_ERROR, refused_arguments
 from crosspin.search.leads import Direction, GroupLead, Lead
 
 _OWN_MISTAKES = ("NameError", "UnboundLocalError", "SyntaxError", "IndentationError", "TabError", "ZeroDivisionError")
@@ -122,8 +121,8 @@ def _plainly_not_versions(failure: Failure, run: CommandRun) -> str:
         and ("can't open file" in run.output or "usage:" in run.output)
     ):
         return "The command was not called correctly."
-    if run.returncode == USAGE_ERROR and (refused := re.search(r"unrecognized arguments: (.*)", run.output)):
-        return f"pytest does not know {refused[1]}. If that belongs to a plugin, the plugin is not installed."
+    if run.returncode == USAGE_ERROR and (refused := refused_arguments(run.output)):
+        return f"pytest does not know {refused}. If that belongs to a plugin, the plugin is not installed."
     return ""
 
 

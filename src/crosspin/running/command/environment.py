@@ -17,6 +17,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from crosspin.errors import BadInput
+from crosspin.running.installed_files import listed_files
 from crosspin.utils.text import first_line
 
 _SECONDS = 60
@@ -64,7 +65,7 @@ class Package:
     @functools.cached_property
     def files(self) -> list[str]:
         """From its site-packages."""
-        return [file.as_posix() for file in PathDistribution(self.metadata).files or () if file.suffix != ".pyc"]
+        return listed_files(PathDistribution(self.metadata))
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 from crosspin.locking.uv import Uv
 from crosspin.probes.literals import CELL_SIDE
 from crosspin.running.command.environment import UserEnvironment
-from crosspin.running.installed_files import changed_since, file_system_time, is_large_library, make_private
+from crosspin.running.installed_files import changed_since, file_system_time, is_large_library, make_packages_private
 
 PYTHONS_LOG = "pythons"  # beside the copy; each Python that a command starts adds its prefix
 _MAX_SCRIPT_BYTES = 1_000_000
@@ -37,9 +37,10 @@ class EnvironmentCopy:
             self._uv("pip", "uninstall", f"--python={self.python}", *outdated)
         for name in (each for each in outdated if each not in changes and each in self._original.packages):
             self._restore(name)
-        if wanted := [f"{name}=={version}" for name, version in changes.items() if had.get(name) != version]:
-            self._uv("pip", "install", "--no-deps", "--only-binary=:all:", f"--python={self.python}", *wanted)
-            make_private(self.folder)
+        if wanted := [name for name, version in changes.items() if had.get(name) != version]:
+            pins = [f"{name}=={changes[name]}" for name in wanted]
+            self._uv("pip", "install", "--no-deps", "--only-binary=:all:", f"--python={self.python}", *pins)
+            make_packages_private(self.site, wanted)
         self._changes, self._ready_at = dict(changes), file_system_time(self.folder)
 
     def _create(self) -> None:

@@ -116,7 +116,7 @@ def _measure(workspace: Workspace, night: Night, request: NightlyRequest, deadli
         if request.prereleases:
             early = [cell for each in matrices.select(request.matrices) for cell in prerelease_cells(matrices, each)]
             night.prereleases = run_cells(early, pool, workspace, workspace.progress)
-        night.audit = audit_cells(workspace, sample(workspace, cells, request.audit_size, now()[:10]), machines.workers)
+        night.audit = audit_cells(workspace, sample(workspace, cells, request.audit_size, now()[:10]), machines)
 
 
 def _write(workspace: Workspace, night: Night, request: NightlyRequest) -> None:
