@@ -47,7 +47,9 @@ def contents(page: Path, *types: str) -> list[str]:
 def command_lines(page: Path) -> Iterator[list[str]]:
     """The arguments of each call of crosspin in the page's code blocks."""
     for block in contents(page, "fence", "code_block"):
-        for call in re.findall(r"(?:^ *(?:\$ )?|\| |&& )(?=crosspin (.*))", block.replace("\\\n", ""), re.MULTILINE):
+        for call in re.findall(
+            r"(?:^ *(?:\$ )?|\| |&& )(?=crosspin ([^`\n]*))", block.replace("\\\n", ""), re.MULTILINE
+        ):
             lexer = shlex.shlex(call, posix=True, punctuation_chars=True)
             lexer.whitespace_split = True
             words = list(lexer)

@@ -17,6 +17,7 @@ from urllib.parse import unquote, urlsplit
 from xml.etree import ElementTree
 
 import pytest
+from packaging.requirements import Requirement
 from playwright.sync_api import expect, sync_playwright
 from support.results import cell, probe
 
@@ -170,9 +171,15 @@ def test_the_box_and_explain_agree(visit, site):
         for error, origin in random.Random(0).sample(sorted(failed), 40)
         for file in (origin, "unrelated/core.py")
     ]
-    script = "logs => logs.map(log => explainError(log, crosspinData).matches.map(each => each.message))"
-    for log, shown in zip(logs, with_data(visit(site)).evaluate(script, logs), strict=True):
+    logs.append("ImportError: peft>=0.17.0 is required for a normal functioning of this module, but found peft==0.6.1.")
+    script = """logs => logs.map(log => [
+        unmetRequirement(log), explainError(log, crosspinData).matches.map(each => each.message)
+    ])"""
+    for log, (unmet, shown) in zip(logs, with_data(visit(site)).evaluate(script, logs), strict=True):
         said = [each.message for each in explanations(log, known)]
+        if unmet:
+            assert Requirement(said[0].split()[0]) == Requirement(unmet), log
+            continue
         assert {*map(essence, shown)} >= {*map(essence, said[:1])}, log
         assert bool(shown) == bool(said), log
 

@@ -24,6 +24,10 @@ def explanations(text: str, known: ResultSet) -> Iterator[Explanation]:
     matches = find_matches(text, [result for results in known.matrices.values() for result in results])
     seen = {error_signature(each.message) for each in by_pair}
     others = [each for each in matches if error_signature(each.message) not in seen]
-    yield from (explain_match(match, known.matrices, versions) for match in others)
-    if not by_pair and not matches:
-        yield from explain_export(text, known.exports, versions)
+    found = [explain_match(match, known.matrices, versions) for match in others]
+    if not by_pair and not any(each.fix for each in found):
+        exports = list(explain_export(text, known.exports, versions))
+        if not found or any(each.fix for each in exports):
+            answered = {error_signature(each.message) for each in exports}
+            found = [*exports, *(each for each in found if error_signature(each.message) not in answered)]
+    yield from found

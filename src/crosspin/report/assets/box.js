@@ -79,6 +79,10 @@ function checkCard({ verdict, checks, unmeasured }, versions, data) {
   return made;
 }
 
+function unmetCard(requirement) {
+  return card(`${requirement} is required`, paragraph("The library's own check says so. This is reported, not measured."), command(`pip install "${requirement}"`));
+}
+
 function noMatchCard(modules) {
   const meeting = modules.length > 1 && paragraph(`It failed where ${modules.slice(0, 2).join(" and ")} meet, so their versions may not fit.`);
   return card("Nothing recorded matches this", meeting, paragraph("Paste the output of pip freeze, or look through ", link("errors.html", "the recorded errors"), ". Or install crosspin, and let it try other versions on your own script:"), command(FIX));
@@ -89,7 +93,9 @@ function answerTo(text, data) {
   const { matches, modules } = explainError(text, data);
   const versions = readVersions(text, data);
   const checked = checkVersions(versions, data);
-  const cards = [...(checked.checks.length ? [checkCard(checked, versions, data)] : []), ...matches.slice(0, 3).map((each) => errorCard(each, data))];
+  const unmet = unmetRequirement(text);
+  const errors = unmet ? [unmetCard(unmet)] : matches.slice(0, 3).map((each) => errorCard(each, data));
+  const cards = [...(checked.checks.length ? [checkCard(checked, versions, data)] : []), ...errors];
   if (cards.length) return cards;
   const named = data.packages.find((name) => versions.has(name));
   const pages = modules.length ? [] : searchPages(named ?? text, data);

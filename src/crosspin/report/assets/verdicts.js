@@ -144,6 +144,12 @@ function readFrames(text) {
   return { modules: [...new Set(files.toReversed().map((file) => file.split(/[/.]/)[0]))], raising: [...raising, ...files.slice(-1)] };
 }
 
+// A library that refuses to start says what it needs, as in answers/unmatched.py.
+function unmetRequirement(text) {
+  const unmet = /(?<![\w-])([a-z][a-z_-]{0,60}[a-z](?:,?(?:[<>]=?|[=!]=)[\d.]{1,30}){1,6}) is required for a normal functioning of this module, but found/;
+  return text.replace(/\s+/g, " ").match(unmet)?.[1];
+}
+
 function explainError(text, data) {
   const squeezed = text.replace(/[\s'"`|\u2018\u2019\u201c\u201d\u2500-\u257f]+/g, "").toLowerCase().replaceAll("_", "-");
   const wording = squeezed.replace(/(?<![a-z\d])\d+(?:\.\d+)*/g, "0");
