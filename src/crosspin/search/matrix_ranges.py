@@ -8,9 +8,9 @@ from packaging.version import Version
 
 from crosspin.cells.expansion import Expansion
 from crosspin.matrix.names import Choice, format_name, last_patches
+from crosspin.results.bounds import declared_range
 from crosspin.results.model import CellResult
 from crosspin.search.ranges import RangeSearch
-from crosspin.utils.requirements import package_of, specifier_of
 
 DEFAULT_STRIDE = 8
 
@@ -54,14 +54,6 @@ class PairSearch:
     def _name(self, row: int, column: int) -> str:
         versions = {self._library: self._rows[row], self._dependency: self._columns[column]}
         return format_name({key: Choice(Version(each), exact=True) for key, each in versions.items()}, self._matrix)
-
-
-def declared_range(result: CellResult, library: str, dependency: str) -> tuple[str, ...]:
-    """Specifiers, any one of which will do. None, if the result shows no bound."""
-    if bounds := [str(specifier_of(each)) for each in result.bounds.get(library, ()) if package_of(each) == dependency]:
-        return (",".join(bounds),)
-    sides = result.clash.sides if result.clash and result.clash.package == dependency else ()
-    return next((side.allowed for side in sides if side.asker == library), ())
 
 
 def _place(versions: list[str], version: str) -> int | None:

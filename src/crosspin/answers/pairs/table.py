@@ -10,8 +10,8 @@ from packaging.specifiers import SpecifierSet
 
 from crosspin.answers.versions import minor, ordered, parsed
 from crosspin.probes.libraries import libraries
+from crosspin.results.bounds import declared_range
 from crosspin.results.model import CellResult
-from crosspin.search.matrix_ranges import declared_range
 
 IMPORT = "import"
 
