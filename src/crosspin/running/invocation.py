@@ -19,6 +19,12 @@ from crosspin.running.scans import Scans
 from crosspin.running.watchdog import Watchdog
 from crosspin.utils.cache import cache_folder
 
+# No built-in probe needs these, and setting them up is a fifth of pytest's start, which a cell pays several times.
+_UNUSED_PLUGINS = (
+    *("debugging", "doctest", "junitxml", "legacypath", "monkeypatch", "pastebin"),
+    *("recwarn", "setuponly", "setupplan", "stepwise", "subtests", "unittest"),
+)
+
 
 @dataclass(frozen=True)
 class SessionOptions:
@@ -111,7 +117,7 @@ class Invocation:
         if first.builtin:
             # `unraisableexception` only warns, and collects garbage several times at exit.
             arguments += ["-p", "no:cacheprovider", "-p", "no:unraisableexception"]
-            arguments += ["-p", "xdist.plugin"] if extra else []
+            arguments += ["-p", "xdist.plugin"] if extra else [f"-pno:{name}" for name in _UNUSED_PLUGINS]
         else:
             arguments += ["-o", f"cache_dir={self.folder}/cache"]
         is_read = extra or self._options.verbose or not first.builtin  # formatting a traceback takes time
