@@ -91,6 +91,7 @@ def test_a_suggestion_leaves_out_what_only_an_advisory_probe_needs(check):
 
 def test_bad_input(check):
     assert "found no version" in check("requests==2.0", status=2).err
+    assert "crosspin fix" in check("requests==2.0", status=2).err
     assert "there is no probe 'coreml-clp'" in check(WORKING, "--probe=coreml-clp", status=2).err
 
 

@@ -28,11 +28,12 @@ def test_the_whole_matrix_is_run_searched_accepted_and_reported(project, crosspi
     assert masked["rescued_by"] == ["clamp"]
     assert [(each["tensor"], each["neginf"]) for each in by_probe(masked)["convert"]["findings"]] == [("mask", 2)]
 
+    assert "`crosspin accept` adds them" in crosspin("report", status=0).err
     crosspin("accept", status=0)
     assert "0 differences" in crosspin("diff", status=0).out
     assert "known" in crosspin("run", "enc12-pipe20", status=0).out
     crosspin("run", "enc12-pipe20", "--strict", status=1)
-    crosspin("report", status=0)
+    assert "crosspin accept" not in crosspin("report", status=0).err
     page = (project.root / "docs/compatibility.md").read_text()
     assert "works with hub \\<=0.2.0" in page
     assert "tox -e enc12-pipe20" in page

@@ -189,3 +189,23 @@ def test_the_numbers_in_a_message_choose_the_fix():
 def test_a_suggestion_names_the_dependencies_that_move_with_it():
     report = check(f"transformers==5.27.1 huggingface-hub==2.8.0 tokenizers==0.14.1 {WHOLE}")
     assert report.suggestion.changes == ["tokenizers 0.14.1 -> what these need"]
+
+
+def test_the_last_line_of_a_traceback_is_enough():
+    line = "ImportError: cannot import name 'cached_download' from 'huggingface_hub'"
+    with_path = api.explain(f"{line} (/env/lib/python3.11/site-packages/huggingface_hub/__init__.py)")
+    assert with_path.matches
+    assert with_path.matches == api.explain(line).matches
+
+
+def test_one_release_of_an_unmeasured_package_does_not_speak_for_another():
+    assert check("datasets==2.14.5 pyarrow==14.0.2 multiprocess==0.70.15 dill==0.3.7").status == "pass"
+
+
+def test_an_old_timm_fails_on_a_torch_without_torchscript():
+    assert {"timm", "torch"} in failing(check("timm==1.0.11 transformers==4.47.1 torch==2.16.0"))
+
+
+def test_a_probe_names_what_the_environment_lacks():
+    assert "has no" in (reason := check("numpy==2.0.0", probes=["coreml-export:whisper"]).reason)
+    assert "transformers" in reason

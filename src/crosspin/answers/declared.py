@@ -21,7 +21,9 @@ class Declared:
 
     def __init__(self, results: Iterable[CellResult], installed: Mapping[tuple[str, str], Sequence[str]]) -> None:
         self._bounds: dict[str, dict[str, Sequence[str]]] = {}
+        self._measured: set[str] = set()
         for result in results:
+            self._measured.update(result.axes)
             for asker, bounds in result.bounds.items():
                 known = self._bounds.setdefault(asker, {})
                 if asker in result.axes or result.versions[asker] not in known:  # only an axis's list is whole
@@ -49,6 +51,8 @@ class Declared:
         at = bisect.bisect_left(releases, parsed(version), key=parsed)
         if at < len(releases) and parsed(releases[at]) == parsed(version):
             yield from ((releases[at], bound) for bound in self._broken(asker, releases[at], versions))
+        elif asker not in self._measured:  # too few of its releases are known to speak for the others
+            return
         elif 0 < at < len(releases) or any(minor(each) == minor(version) for each in releases):
             sides = [self._broken(asker, each, versions) for each in releases[max(at - 1, 0) : at + 1]]
             for bound in sides[-1]:

@@ -10,6 +10,7 @@ from crosspin.answers.pairs.table import IMPORT, PairTable
 from crosspin.answers.pairs.verdict import judge_pair
 from crosspin.answers.pasted.environment import Environment
 from crosspin.answers.pasted.mentions import package_name
+from crosspin.answers.pins import needs_of_all
 from crosspin.answers.result_sets import ResultSet
 from crosspin.answers.versions import grid_axes, same
 from crosspin.matrix.model import PYTHON
@@ -73,8 +74,7 @@ class Inquiry:
             others = [each for each in self._probes if all(each != pair.probe for pair in self.pairs)]
             if others:
                 evidence = select_evidence(self._known, environment, others)
-                unknown = no_basis("No current result has these packages and probes.")
-                yield self._judged(", ".join(others), evidence) if evidence else Part(others[0], unknown, (), others)
+                yield self._judged(", ".join(others), evidence) if evidence else self._without_evidence(others)
         elif own := select_evidence([each for each in self._known if not each.is_shipped], environment):
             yield self._judged("this project", own)
         elif jobs := [job for job in libraries().jobs if self._can_do(job.name)] or self._assumed_jobs():
@@ -84,6 +84,11 @@ class Inquiry:
             taken = {name for job in libraries().jobs for name in job.tables}
             if evidence := select_evidence([self.shipped.only(self.shipped.matrices.keys() - taken)], environment):
                 yield self._judged(evidence.results[0].matrix, evidence)
+
+    def _without_evidence(self, probes: Sequence[str]) -> Part:
+        absent = [each for each in needs_of_all(probes) if not self._environment.names(each)]
+        lacking = f" This environment has no {', '.join(absent)}." if absent else ""
+        return Part(probes[0], no_basis(f"No current result has these packages and probes.{lacking}"), (), probes)
 
     def _assumed_jobs(self) -> list[Job]:
         """A few pins with no converter among them are taken to ask about the main table, if they name its axes."""

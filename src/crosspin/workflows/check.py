@@ -93,7 +93,7 @@ def check(root: Path, text: str, *, probes: Sequence[str], keep: Sequence[str], 
         judgement = _measure(root, environment, relevant, to_run)
         jobs = [_job_verdict("run", [Part("run", judgement, relevant, to_run)])]
     else:
-        judgement = _overall(parts, not_measured)
+        judgement = _overall(environment, parts, not_measured)
         by_job = sorted(dict.fromkeys(part.job for part in parts), key=lambda job: job != IMPORT)
         jobs = [_job_verdict(job, [part for part in parts if part.job == job]) for job in by_job]
     deciding = next((part for part in parts if part.judgement.cell is judgement.cell), next(iter(parts), None))
@@ -127,14 +127,19 @@ def check(root: Path, text: str, *, probes: Sequence[str], keep: Sequence[str], 
     )
 
 
-def _overall(parts: Sequence[Part], not_measured: Sequence[str]) -> Judgement:
+def _overall(environment: Environment, parts: Sequence[Part], not_measured: Sequence[str]) -> Judgement:
     if not parts:
-        return no_basis("No table has two of these packages. Paste the whole of `pip freeze`.")
+        return no_basis(f"No table has two of these packages. {_advice(environment)}")
     judgement = joined([part.judgement for part in parts])
     if judgement.status != "pass" or not not_measured:
         return judgement
     untested = (*judgement.untested, *(f"{each} (in no measured pair)" for each in not_measured))
     return replace(judgement, basis="inferred", untested=untested)
+
+
+def _advice(environment: Environment) -> str:
+    fix = "`crosspin fix -- python YOUR_SCRIPT.py` works with any packages."
+    return fix if environment.is_whole else f"Give the whole of `pip freeze`, if this is not all. {fix}"
 
 
 def _job_verdict(job: str, parts: Sequence[Part]) -> JobVerdict:
@@ -173,7 +178,7 @@ def _as_stored(probe: str) -> str:
 
 def _refuse_unusable(environment: Environment, packages: set[str], keep: list[str]) -> None:
     if not any(environment.names(package) for package in packages - {PYTHON}):
-        raise BadInput("found no version of any package that crosspin has results for; paste `pip freeze`")
+        raise BadInput(f"found no version of any package that crosspin has results for. {_advice(environment)}")
     for package in (each for each in keep if each not in environment.wanted):
         raise BadInput(f"--keep {package}: the text gives no version of it")
 

@@ -14,10 +14,15 @@ _GITHUB_LIMIT = 500_000  # bytes of Markdown that GitHub renders
 def report(root: Path, out: Path | None, progress: Progress) -> list[Path]:
     """Returns the files to open."""
     workspace = open_workspace(root, progress=progress)
+    tables = tables_of(workspace)
+    shown = {result.name for table in tables for result in table.results}
+    waiting = [each for each in workspace.store.all_latest() if each.matrix and each.name not in shown]
+    if any(not each.stale and not each.has_unknown for each in workspace.staleness.mark(waiting)):
+        progress(Update("Some cells have run but are not shown yet. `crosspin accept` adds them."))
     if out:
-        write_site(tables_of(workspace), workspace.project.root, out)
+        write_site(tables, workspace.project.root, out)
         return [out / "index.html"]
-    written = write_tables(tables_of(workspace), workspace.project.root)
+    written = write_tables(tables, workspace.project.root)
     if written[0].stat().st_size > _GITHUB_LIMIT:
         progress(
             Update(f"{written[0]} may be too large for GitHub to show; `crosspin report --out DIR` writes a site.")

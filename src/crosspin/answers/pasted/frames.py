@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from crosspin.probes.libraries import libraries
 
-_INSTALLED_FILE = r"(?:site|dist)-packages[/\\]{1,2}(?P<file>[\w./\\-]{1,200}?\.py)"
+# A path in brackets is no frame: "cannot import name" ends with that of the module that lacks the name.
+_INSTALLED_FILE = r"(?:site|dist)-packages[/\\]{1,2}(?P<file>[\w./\\-]{1,200}?\.py)(?!\))"
 _RAISED = r"(?:Error|Exception|Fail|Argument)\d{0,3}:"
 _FILE_OR_RAISED = re.compile(f"{_INSTALLED_FILE}|{_RAISED}")
 _NOT_LIBRARIES = {"_pytest", "pluggy", "IPython", "ipykernel"}

@@ -37,7 +37,7 @@ def execute(args: argparse.Namespace) -> ExitStatus:
 
         args.python = find_python(Path.cwd(), None)
     if bool(args.file) == bool(args.python):
-        raise BadInput("give a FILE, - for standard input, or --python PATH")
+        raise BadInput("say which versions to judge: give a FILE, - for standard input, or --python PATH")
     text = read_pasted(args.file) if args.file else list_installed(args.python)
     if args.model:
         return _check_model(args, text)

@@ -136,7 +136,7 @@ function mend(given, data) {
 
 function readFrames(text) {
   const [files, raising] = [[], []];
-  const fileOrRaised = /(?:site|dist)-packages[/\\]{1,2}([\w./\\-]{1,200}?\.py)|(?:Error|Exception|Fail|Argument)\d{0,3}:/g;
+  const fileOrRaised = /(?:site|dist)-packages[/\\]{1,2}([\w./\\-]{1,200}?\.py)(?!\))|(?:Error|Exception|Fail|Argument)\d{0,3}:/g;
   for (const [, file] of text.replace(/[\s|\u2500-\u257f]+/g, "").matchAll(fileOrRaised)) {
     if (file) files.push(file.replace(/\\+/g, "/"));
     else raising.push(...files.slice(-1));
