@@ -209,3 +209,18 @@ def test_an_old_timm_fails_on_a_torch_without_torchscript():
 def test_a_probe_names_what_the_environment_lacks():
     assert "has no" in (reason := check("numpy==2.0.0", probes=["coreml-export:whisper"]).reason)
     assert "transformers" in reason
+
+
+def test_a_suggestion_adds_what_a_library_imports_without_declaring_it():
+    report = check(f"accelerate==0.25.0 optimum==2.3.0 transformers==5.5.0 {WHOLE}")
+    assert "requests" in report.suggestion.pins
+
+
+def test_a_suggestion_knows_the_peft_that_diffusers_asks_for():
+    pins = check("diffusers==0.32.1 transformers==5.17.0 peft==0.15.2").suggestion.pins
+    assert allows(">=0.17", pins["peft"]) or not allows(">=0.35,<0.39", pins["diffusers"])
+
+
+def test_a_missing_undeclared_package_withholds_a_pass_but_not_a_failure():
+    assert {"optimum", "transformers"} in failing(check(f"optimum==1.17.1 transformers==5.6.2 {WHOLE}"))
+    assert check(f"optimum==2.3.0 transformers==5.5.0 {WHOLE}").basis == "none"

@@ -25,11 +25,6 @@ def recommended(results: Sequence[CellResult]) -> CellResult | None:
     return next(iter(_working_best_first(results)), None)
 
 
-def nearest_working(result: CellResult, results: Sequence[CellResult]) -> CellResult | None:
-    """A working cell is its own nearest. To ask about many cells, make one `Suggester` and call its `for_cell`."""
-    return Suggester(results).for_cell(result)
-
-
 def _working_best_first(results: Sequence[CellResult]) -> list[CellResult]:
     axes = sorted(grid_axes(results), key=lambda package: package == PYTHON)
 

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from crosspin.answers.jobs import Inquiry, Part
 from crosspin.answers.pairs.mending import Mender, Versions
-from crosspin.answers.pairs.table import IMPORT, PairTable
+from crosspin.answers.pairs.table import IMPORT, Outcome, PairTable
 from crosspin.answers.pairs.verdict import missing_bound, newest_allowed
 from crosspin.answers.pasted.environment import Environment
 from crosspin.answers.suggestion import Suggestion, changes_to, suggest
 from crosspin.answers.versions import has_wheels
 from crosspin.matrix.model import PYTHON
+from crosspin.probes.libraries import libraries
 
 
 def ways_out(
@@ -56,11 +57,23 @@ def _fitted(
     cells = [each.cell for each in moved] or [each.cell for _, each in outcomes if each]
     if not cells:
         return None
+    pins |= _undeclared(environment, [each for _, each in outcomes if each])
     basis = "measured" if pins.items() <= cells[0].versions.items() else "inferred"
     broken = {each.package for each in inquiry.declared.breaches(environment.versions | pins) if each.asker in pins}
     follow = [f"{each} {environment.versions[each]} -> what these need" for each in sorted(broken - pins.keys())]
     changes = [*changes_to(pins, environment), *follow]
     return Suggestion(pins, [], changes, cells[0].name, cells[0].python, cells[0].platform, [], basis)
+
+
+def _undeclared(environment: Environment, outcomes: Sequence[Outcome]) -> Versions:
+    """What a library imports without declaring it, if the environment is known to lack it."""
+    return {
+        package: cell.versions[package]
+        for cell, _ in outcomes
+        for library in cell.axes
+        for package in libraries().undeclared.get(library, ())
+        if environment.is_whole and not environment.names(package) and package in cell.versions
+    }
 
 
 def _given(inquiry: Inquiry, environment: Environment, held: Versions) -> Versions:

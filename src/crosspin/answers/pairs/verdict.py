@@ -26,14 +26,14 @@ def judge_pair(table: PairTable, environment: Environment, platform: str) -> Jud
             return no_basis(f"The text gives no version of {package} that has been measured.")
         if not table.covers(package, version):
             return no_basis(f"{package} {version} lies outside the releases measured in {table.name}.")
-    for package in libraries().undeclared.get(table.library, ()):
-        if environment.is_whole and not environment.names(package):
-            return no_basis(f"{table.library} was measured with {package}, which it may import and does not declare.")
     pair = " with ".join(f"{package} {version}" for package, version in versions.items())
     outcome = table.outcome(*versions.values())
     if outcome is None or (ranged and not outcome.cell.ran):  # an installer finds its own way around a clash
         return no_basis(f"The runs around {pair} do not settle it.")
     cell = outcome.cell
+    for package in libraries().undeclared.get(table.library, ()) if cell.works else ():
+        if environment.is_whole and not environment.names(package):
+            return no_basis(f"{table.library} was measured with {package}, which it may import and does not declare.")
     untested = [f"{package}{environment.ranges[package]} (measured: {cell.axes[package]})" for package in ranged]
     if not outcome.measured and not ranged:
         untested.append(f"{pair} (measured: {listing(cell.axes.items())})")
