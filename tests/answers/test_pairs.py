@@ -87,3 +87,9 @@ def test_a_hole_takes_in_the_patches_that_were_not_run():
     errors = {"0.1.0": None, "0.2.1": GONE, "0.3.0": GONE, "0.3.1": None}
     (found,) = false_ranges(PairTable([run("1.0.0", hub, error) for hub, error in errors.items()]))
     assert found.holds == "!=0.2.*,!=0.3.0"
+
+
+def test_a_hole_takes_in_the_minors_that_were_not_run():
+    errors = {"0.1.0": None, "0.2.0": GONE, "0.5.0": GONE, "0.7.0": None}
+    (found,) = false_ranges(PairTable([run("1.0.0", hub, error) for hub, error in errors.items()]))
+    assert found.holds == "!=0.2.*,!=0.3.*,!=0.4.*,!=0.5.*"

@@ -42,6 +42,15 @@ def test_a_release_with_a_boundary_of_its_own_does_not_borrow_its_neighbours():
     assert (works[19, 24], works[19, 25]) == (False, True)
 
 
+def test_a_hole_found_in_one_row_is_looked_for_in_its_neighbours():
+    def truth(row, column):
+        return not (row >= 10 and 20 <= column < 30)
+
+    works = search(truth, start=lambda row: 25 if row == 32 else 50)
+    assert any(not works[row, column] for row, column in works if row == 10)
+    assert any(works[row, column] for row, column in works if row == 9 and 20 <= column < 30)
+
+
 steps = st.lists(st.integers(0, 25), min_size=ROWS, max_size=ROWS).map(sorted)
 
 

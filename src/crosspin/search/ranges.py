@@ -33,7 +33,11 @@ class RangeSearch:
                 wanted |= {(row, column) for column in self._runs_in(row, gap, bisected)}
         busy = {row for row, _ in wanted} | {row for row in rows if any(self._gaps(row))}
         for low, high in itertools.pairwise(rows):
-            if not {low, high} & busy and (middle := self._between(low, high)) is not None:
+            if {low, high} & busy:
+                continue
+            if doubts := {*self._doubts(low, high), *self._doubts(high, low)}:
+                wanted |= doubts
+            elif (middle := self._between(low, high)) is not None:
                 wanted.add((middle, self.starts[middle]))
         return wanted
 
@@ -114,6 +118,15 @@ class RangeSearch:
             column = _middle([column for column, works in enumerate(self._own_lines[nearest]) if works])
             if column not in self._measured[row] and column not in self.excluded.get(row, ()):
                 yield column
+
+    def _doubts(self, row: int, neighbour: int) -> Iterator[Point]:
+        """A row may share its neighbour's stretch of failures, and have happened to run only on both sides of it."""
+        failures = (column for column, works in self._measured[neighbour].items() if not works)
+        line = self._own_lines[neighbour]
+        for _, group in itertools.groupby(failures, lambda column: line[:column].count(True)):
+            stretch = [column for column in group if self._own_lines[row][column]]
+            if stretch and self._measured[row].keys().isdisjoint(range(stretch[0], stretch[-1] + 1)):
+                yield row, _middle(stretch)
 
     def _between(self, low: int, high: int) -> int | None:
         """A change of outcome is followed to the patch, and a change of the declared range to the minor."""

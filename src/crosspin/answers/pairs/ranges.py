@@ -83,9 +83,21 @@ def holding_range(line: Mapping[str, CellResult]) -> str | None:
         return None
     below, between, above = versions[: working[0]], versions[working[0] : working[-1]], versions[working[-1] + 1 :]
     sound = {minor(versions[number]) for number in working}
-    holes = dict.fromkeys(_hole(version, sound) for version in between if not line[version].works)
+    holes: dict[str, None] = {}
+    for before, version in itertools.pairwise(between):
+        if not line[version].works:
+            skipped = () if line[before].works else _series_between(before, version)
+            holes |= dict.fromkeys([*skipped, _hole(version, sound)])
     floor = [f">={versions[working[0]]}"] if below else []
     return ",".join([*floor, *holes, *(f"<{version}" for version in above[:1])])
+
+
+def _series_between(low: str, high: str) -> list[str]:
+    """Leaves out the minors, or else the majors, that no run has."""
+    first, last = parsed(low), parsed(high)
+    if first.major == last.major:
+        return [f"!={first.major}.{each}.*" for each in range(first.minor + 1, last.minor)]
+    return [f"!={each}.*" for each in range(first.major + 1, last.major)]
 
 
 def _hole(version: str, sound_minors: Collection[tuple[int, ...]]) -> str:
