@@ -224,3 +224,8 @@ def test_a_suggestion_knows_the_peft_that_diffusers_asks_for():
 def test_a_missing_undeclared_package_withholds_a_pass_but_not_a_failure():
     assert {"optimum", "transformers"} in failing(check(f"optimum==1.17.1 transformers==5.6.2 {WHOLE}"))
     assert check(f"optimum==2.3.0 transformers==5.5.0 {WHOLE}").basis == "none"
+
+
+def test_a_clash_below_and_an_error_above_do_not_condemn_the_releases_between():
+    report = check(f"diffusers==0.29.2 transformers==4.44.2 huggingface-hub==0.36.2 {WHOLE}")
+    assert report.status == "pass"

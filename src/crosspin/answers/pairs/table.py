@@ -122,7 +122,13 @@ class PairTable:
             return row[at]
         if not 0 < at < len(row):
             return None
-        return _agreed(row[at - 1], row[at]) or row[at]._replace(counts=False)  # other rows cannot place its change
+        before, after = row[at - 1], row[at]
+        if not (before.cell.works or after.cell.works) and before.cell.ran != after.cell.ran:
+            # A clash and an error have different causes. Unless the error set in on its far side, it may do so here.
+            far_side = row[:at] if before.cell.ran else row[at:]
+            if not any(run.cell.works for run in far_side):
+                return None
+        return _agreed(before, after) or after._replace(counts=False)  # other rows cannot place its change
 
     def _excludes(self, release: str, dependency: str) -> bool:
         return release in self.declared and not any(allows(each, dependency) for each in self.declared[release])
