@@ -1,11 +1,12 @@
 """Runs `crosspin fix` on each breakage in a folder, and prints its runs and seconds. docs/fix.md has the method.
 
-python benchmarks/fix.py FOLDER [CASE]...
+python benchmarks/fix.py [--by-hand] FOLDER [CASE]...
 
 A case is a folder with `pins.txt` and `repro.py`. The pins in its `without-dependencies.txt` go in with --no-deps.
 """
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from by_hand import fix_by_hand
 from measuring import CROSSPIN
 from uv import find_uv_bin
 
@@ -25,20 +27,43 @@ def install(case, environment):
             subprocess.run([*uv, "pip", "install", f"--python={environment}", "-r", case / name, *options], check=True)
 
 
-def solve(case):
+def fix(case, environment):
+    """With an empty cache, as `fix` remembers its runs."""
+    command = [*CROSSPIN, "fix", f"--python={environment}", "--json", "--", "python", "repro.py"]
+    with tempfile.TemporaryDirectory() as cache:
+        done = subprocess.run(command, cwd=case, stdout=subprocess.PIPE, env=os.environ | {"CROSSPIN_CACHE": cache})
+    return json.loads(done.stdout or '{"status": "failed", "runs": 0, "fixes": []}')
+
+
+def timed(method, case):
     with tempfile.TemporaryDirectory() as environment:
         install(case, environment)
         began = time.monotonic()
-        command = [*CROSSPIN, "fix", f"--python={environment}", "--json", "--", "python", "repro.py"]
-        done = subprocess.run(command, cwd=case, stdout=subprocess.PIPE)
-        return json.loads(done.stdout or '{"status": "failed", "runs": 0, "fixes": []}'), time.monotonic() - began
+        return method(case.resolve(), Path(environment)), time.monotonic() - began
 
 
-def main(folder, *names):
-    cases = [Path(folder, name) for name in names] or sorted(path.parent for path in Path(folder).glob("*/pins.txt"))
+def find_cases(folder, *names):
+    return [Path(folder, name) for name in names] or sorted(path.parent for path in Path(folder).glob("*/pins.txt"))
+
+
+def compare(cases):
+    """Each way runs twice, and the first time is for its downloads."""
+    ours, theirs = 0, 0
+    for case in cases:
+        report, seconds = [timed(fix, case) for _ in range(2)][-1]
+        (pin, tries), slow = [timed(fix_by_hand, case) for _ in range(2)][-1]
+        print(
+            f"{case.name}: {report['status']} in {seconds:.0f} s; by hand {pin}, {tries} tries, {slow:.0f} s",
+            flush=True,
+        )
+        ours, theirs = ours + seconds, theirs + slow
+    print(f"fix took {ours:.0f} s, and by hand {theirs:.0f} s: {theirs / ours:.1f} times as long")
+
+
+def main(cases):
     reports = []
     for case in cases:
-        report, seconds = solve(case.resolve())
+        report, seconds = timed(fix, case)
         reports.append(report)
         fixes = [" and ".join(f"{name} {to['to']}" for name, to in fix["changes"].items()) for fix in report["fixes"]]
         print(
@@ -51,4 +76,7 @@ def main(folder, *names):
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    if sys.argv[1] == "--by-hand":
+        compare(find_cases(*sys.argv[2:]))
+    else:
+        sys.exit(main(find_cases(*sys.argv[1:])))
