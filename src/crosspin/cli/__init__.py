@@ -1,6 +1,7 @@
 """The command line: picks a subcommand and turns expected failures into a message."""
 
 import argparse
+import atexit
 import gc
 import io
 import os
@@ -20,6 +21,7 @@ _PASS_WORDS_ON = ("run", "fix", "try", "bisect", "bounds")
 
 def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(100_000)  # imports and results are many objects and little garbage
+    atexit.register(gc.freeze)  # or Python walks them all before it exits
     arguments = list(sys.argv[1:] if argv is None else argv)
     # argparse cannot tell what follows `--` from other positional arguments.
     end = arguments.index("--") if "--" in arguments and arguments[0] in _PASS_WORDS_ON else len(arguments)
