@@ -51,7 +51,8 @@ def scale(folder, times):
             raised(version, copy): time for version, time in releases.items() if Version(version) >= Version("4.30")
         }
     workspace.matrices.locks.write("coreml", locks)
-    copies = [*results, *(moved(result, copy) for copy in range(1, times) for result in results)]
+    made_up = [moved(result, copy) for copy in range(1, times) for result in results]
+    copies = current([*results, *made_up], open_workspace(folder))
     workspace.store.accept(copies)
     for result in copies:
         workspace.store.save(result)
@@ -72,6 +73,12 @@ def moved(result, copy):
     first, _, rest = result.name.partition("-")
     short = version["transformers"] if "." in first else version["transformers"].rpartition(".")[0]
     return replace(result, name=f"tf{short}-{rest}", axes=result.axes | version, versions=result.versions | version)
+
+
+def current(results, workspace):
+    """`diff` skips stale results, so each gets its new cell's request, and those that are still stale are left out."""
+    asked = [replace(result, request=workspace.matrices.cell_of(result).request.key) for result in results]
+    return [result for result in workspace.staleness.mark(asked) if not result.stale]
 
 
 if __name__ == "__main__":
