@@ -163,6 +163,14 @@ def test_the_box_and_check_agree(visit, site):
     assert sum(one == other for one, other in zip(shown, said, strict=True)) > 0.85 * len(asked)
 
 
+def test_in_the_box_a_missing_undeclared_package_withholds_a_pass_but_not_a_failure(visit, site):
+    page, whole = with_data(visit(site)), "filelock==3.16.1 packaging==24.2"
+    script = "text => checkVersions(readVersions(text, crosspinData), crosspinData).verdict"
+    assert page.evaluate(script, f"optimum==1.17.1 transformers==5.6.2 {whole}") == "fails"
+    assert page.evaluate(script, f"optimum==2.3.0 transformers==5.5.0 {whole}") == "unknown"
+    assert page.evaluate(script, f"optimum==2.3.0 transformers==5.5.0 requests==2.32.3 {whole}") == "works"
+
+
 def test_the_box_and_explain_agree(visit, site):
     (known,) = result_sets(None, "linux-x86_64")
     failed = {(each.error, each.origin) for result in known.every_result for each in result.results if each.origin}

@@ -89,8 +89,12 @@ function checkVersions(versions, data) {
   const asked = data.jobs.filter((job) => job.packages.some((name) => versions.has(name)));
   const assumed = data.jobs.filter((job) => job.isMain && !isWhole && job.axes.every((name) => versions.has(name)));
   const lacks = (pair) => isWhole && data.undeclared[pair.packages[0]]?.some((name) => !versions.has(name));
+  const judged = (pair) => {
+    const check = pairCheck(pair, versions);
+    return check.status === "pass" && lacks(pair) ? { ...check, status: "unknown", basis: "none", reason: "" } : check;
+  };
   const checks = [
-    ...pairsOf(versions, data).map((pair) => ({ ...pairCheck(pair, versions), ...(lacks(pair) && { status: "unknown", basis: "none", reason: "" }) })),
+    ...pairsOf(versions, data).map(judged),
     ...requirementChecks(versions, data),
     ...(asked.length ? asked : assumed).map((job) => jobCheck(job, versions)),
   ];
