@@ -6,12 +6,11 @@ from dataclasses import replace
 from crosspin.answers.jobs import Inquiry, Part
 from crosspin.answers.pairs.mending import Mender, Versions
 from crosspin.answers.pairs.table import IMPORT, Outcome, PairTable
-from crosspin.answers.pairs.verdict import missing_bound, newest_allowed
+from crosspin.answers.pairs.verdict import missing_bound, missing_undeclared, newest_allowed
 from crosspin.answers.pasted.environment import Environment
 from crosspin.answers.suggestion import Suggestion, changes_to, suggest
 from crosspin.answers.versions import has_wheels
 from crosspin.matrix.model import PYTHON
-from crosspin.probes.libraries import libraries
 
 
 def ways_out(
@@ -66,13 +65,13 @@ def _fitted(
 
 
 def _undeclared(environment: Environment, outcomes: Sequence[Outcome]) -> Versions:
-    """What a library imports without declaring it, if the environment is known to lack it."""
+    """At the versions that the cells ran with."""
     return {
         package: cell.versions[package]
         for cell, _ in outcomes
         for library in cell.axes
-        for package in libraries().undeclared.get(library, ())
-        if environment.is_whole and not environment.names(package) and package in cell.versions
+        for package in missing_undeclared(library, environment)
+        if package in cell.versions
     }
 
 

@@ -31,9 +31,8 @@ def judge_pair(table: PairTable, environment: Environment, platform: str) -> Jud
     if outcome is None or (ranged and not outcome.cell.ran):  # an installer finds its own way around a clash
         return no_basis(f"The runs around {pair} do not settle it.")
     cell = outcome.cell
-    for package in libraries().undeclared.get(table.library, ()) if cell.works else ():
-        if environment.is_whole and not environment.names(package):
-            return no_basis(f"{table.library} was measured with {package}, which it may import and does not declare.")
+    if cell.works and (missing := missing_undeclared(table.library, environment)):
+        return no_basis(f"{table.library} was measured with {missing[0]}, which it may import and does not declare.")
     untested = [f"{package}{environment.ranges[package]} (measured: {cell.axes[package]})" for package in ranged]
     if not outcome.measured and not ranged:
         untested.append(f"{pair} (measured: {listing(cell.axes.items())})")
@@ -58,3 +57,9 @@ def missing_bound(table: PairTable, environment: Environment) -> Iterator[str]:
         ran = [cell for cell in line.values() if cell.ran]
         if ran and not ran[-1].works and table.declared and (bound := holding_range(line)):
             yield f"{table.dependency}{bound}"
+
+
+def missing_undeclared(library: str, environment: Environment) -> list[str]:
+    """What a library imports without declaring it, if the environment is known to lack it."""
+    undeclared = libraries().undeclared.get(library, ())
+    return [package for package in undeclared if environment.is_whole and not environment.names(package)]
