@@ -36,6 +36,8 @@ _FIXED = {
     # Cells run side by side, one to a core. One thread also keeps sums in one order, and forks safe.
     **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
 }
+# Each start of pytest needs these. The plugin itself is left out, as pytest warns of one that is already imported.
+_HARNESS = ("pytest", "crosspin.cell.fixture", "packaging.requirements")
 _LOAD_SECONDS = 300
 _POLL_SECONDS = 0.025
 _POLLS_PER_LOOK = 10
@@ -62,7 +64,7 @@ class Launcher:
             self._start(environment)
             self._loaded = (environment.folder, warm)
         for depth in range(len(self._layers) - 1, len(warm)):
-            if not self._ask({"do": "load", "modules": ["pytest", *warm[depth]]}):
+            if not self._ask({"do": "load", "modules": [*_HARNESS, *warm[depth]]}):
                 self.close()
                 self._start(environment)
             if len(self._layers) != depth + 2:
