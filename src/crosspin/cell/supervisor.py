@@ -45,7 +45,7 @@ class Supervisor:
             if command["do"] == "run":
                 self._run(command)
             elif command["do"] == "load":
-                self._load(command["modules"])
+                self._load(command["harness"], command["modules"])
             else:
                 self._answer_if_current()
         os._exit(0)
@@ -59,12 +59,15 @@ class Supervisor:
             os._exit(_STALE)
         self._reply()
 
-    def _load(self, modules: list[str]) -> None:
+    def _load(self, harness: list[str], modules: list[str]) -> None:
         layer = os.fork()
         if layer == 0:
             try:
                 gc.disable()  # imports make little garbage, and collecting it is a fifth of their time
                 _forget_old_files()
+                for module in harness:
+                    with contextlib.suppress(ImportError):  # not every pytest, or build of Python, has them all
+                        importlib.import_module(module)
                 for module in modules:
                     importlib.import_module(module)
                 if threading.active_count() == 1:  # a fork would lose other threads
@@ -92,7 +95,7 @@ class Supervisor:
         log = os.open(command["log"], os.O_WRONLY | os.O_CREAT, 0o644)
         tail, ended, sources = b"", 0, [reading, self._commands.fileno()]
         while not ended:
-            ready = select.select(sources, [], [], 0.1 if reading in sources else 0.005)[0]
+            ready = select.select(sources, [], [], 0.1 if reading in sources else 0.001)[0]
             if self._commands.fileno() in ready:  # the host says nothing during a run, so it has gone
                 _kill_group(child)
                 os._exit(0)

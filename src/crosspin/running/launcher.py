@@ -37,7 +37,11 @@ _FIXED = {
     **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
 }
 # Each start of pytest needs these. The plugin itself is left out, as pytest warns of one that is already imported.
-_HARNESS = ("pytest", "crosspin.cell.fixture", "packaging.requirements")
+_HARNESS = (
+    *("pytest", "crosspin.cell.fixture", "crosspin.cell.own", "crosspin.cell.leaks", "packaging.requirements"),
+    *(f"_pytest.{name}" for name in ("_argcomplete", "helpconfig", "skipping", "threadexception", "warnings")),
+    "readline",
+)
 _LOAD_SECONDS = 300
 _POLL_SECONDS = 0.025
 _POLLS_PER_LOOK = 10
@@ -64,7 +68,7 @@ class Launcher:
             self._start(environment)
             self._loaded = (environment.folder, warm)
         for depth in range(len(self._layers) - 1, len(warm)):
-            if not self._ask({"do": "load", "modules": [*_HARNESS, *warm[depth]]}):
+            if not self._ask({"do": "load", "harness": _HARNESS, "modules": warm[depth]}):
                 self.close()
                 self._start(environment)
             if len(self._layers) != depth + 2:

@@ -5,8 +5,12 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from collections.abc import Mapping
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import NamedTuple
+
+from packaging.specifiers import Specifier
 
 from crosspin.cells.model import Cell
 from crosspin.errors import Unavailable
@@ -25,6 +29,16 @@ def interpreter(python: str) -> str:
         if found.returncode == 0:
             return str(Path(found.stdout.strip(), "bin", "python"))
     return python
+
+
+def _satisfied(versions: Mapping[str, str], site_packages: Path) -> list[str]:
+    """The packages that a sync would leave as they are. `==2.7.1` is satisfied by `2.7.1+cpu` too."""
+    return [
+        package
+        for package, version in versions.items()
+        for installed in distributions(name=package, path=[str(site_packages)])
+        if Specifier(f"=={version}").contains(installed.version, prereleases=True)
+    ]
 
 
 class _Synced(NamedTuple):
@@ -75,9 +89,10 @@ class Virtualenv:
         # uv checks hashes only while it installs, so what is there must have come from these very lines.
         installed = self._record.read_text(encoding="utf-8", errors="replace").splitlines() if self.is_verified else []
         self._record.unlink(missing_ok=True)
-        unchecked = [package for package, line in lines.items() if line not in installed]
-        if installed and unchecked:  # --reinstall would download them again
-            self._uv("pip", "uninstall", f"--python={self.python}", *unchecked)
+        unchecked = {package: lock.versions[package] for package, line in lines.items() if line not in installed}
+        kept = _satisfied(unchecked, self.site_packages(cell.request.python))
+        if kept:  # --reinstall would download them again
+            self._uv("pip", "uninstall", f"--python={self.python}", *kept)
         install = functools.partial(
             self._uv,
             "pip",
