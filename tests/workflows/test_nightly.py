@@ -3,6 +3,7 @@ from xml.etree import ElementTree
 import pytest
 
 from crosspin.workflows import nightly
+from crosspin.workflows.workspace import open_workspace
 
 MATRIX, NIGHT = "matrix/sample.toml", "reports/latest/night"
 
@@ -79,3 +80,14 @@ def test_the_parts_of_a_sharded_night(project, crosspin, night):
         path.unlink()
     crosspin("merge", status=0)
     assert "2 cells broke" in crosspin("nightly", "--only=report", "--audit=0", status=1).out
+
+
+def test_forced_runs_that_are_stale_are_repeated(project, crosspin, monkeypatch):
+    monkeypatch.setattr(nightly, "write_site", lambda tables, root, out: None)
+    project.edit(MATRIX, 'short = "enc"\nrange = ">=1"', 'short = "enc"\nrange = "<1.1"')
+    crosspin("run", "enc10-pipe20", status=1)
+    crosspin("accept", status=0)
+    project.edit("probes/test_sample.py", "    import pipeline\n", "    import gone\n")
+    crosspin("nightly", "--cutoff=2025-01-01", "--audit=0", "--accept", status=0)
+    runs = open_workspace(project.root).store.accepted("sample")["enc10-pipe20"].forced_runs
+    assert [run.status for run in runs] == ["error", "error"]

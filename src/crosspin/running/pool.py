@@ -29,7 +29,8 @@ class Task(NamedTuple):
 
 
 def run_task_on(runner: Runner, task: Task) -> CellResult:
-    first = runner.run(task.cell, task.resolution)
+    was_forced = bool(task.expected and task.expected.forced_runs)
+    first = runner.run(task.cell, task.resolution, force_clash=was_forced)
     if task.expected is None or first.has_unknown or not first.ran or not compare(task.expected, first):
         return first
     for _, changed in changed_probes(task.expected, first):

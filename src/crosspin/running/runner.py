@@ -13,7 +13,7 @@ from crosspin.cells.model import Cell
 from crosspin.errors import Unavailable
 from crosspin.locking.index import Index
 from crosspin.locking.missing_release import refuse_missing_release
-from crosspin.locking.model import Lock, Resolution, Unresolved, lock_hash
+from crosspin.locking.model import Clash, Lock, Resolution, Unresolved, lock_hash
 from crosspin.locking.resolver import resolve
 from crosspin.results.logs import keep_logs
 from crosspin.results.model import CellResult, ForcedRun
@@ -48,7 +48,7 @@ class Runner:
     def __init__(self, work: Path, launcher: Launcher, options: RunOptions, index: Index) -> None:
         self._work, self._launcher, self._options, self._index = work, launcher, options, index
 
-    def run(self, cell: Cell, resolution: Resolution | None = None) -> CellResult:
+    def run(self, cell: Cell, resolution: Resolution | None = None, *, force_clash: bool = False) -> CellResult:
         """Without a stored `resolution`, the cell is resolved on the spot."""
         began = time.monotonic()
         resolution = resolution or resolve(cell.request, self._index)
@@ -56,13 +56,13 @@ class Runner:
             refuse_missing_release(cell.name, cell.request, self._index)
         result = self._measure(cell, resolution)
         if isinstance(resolution, Unresolved) and resolution.status == "conflict":
-            result = replace(result, forced_runs=tuple(self._forced_runs(cell, resolution)))
+            clash = resolution.clash if force_clash or self._options.force_clashes else None
+            result = replace(result, forced_runs=tuple(self._forced_runs(cell, clash)))
         return replace(result, duration=round(time.monotonic() - began, 1))
 
-    def _forced_runs(self, cell: Cell, conflict: Unresolved) -> Iterator[ForcedRun]:
+    def _forced_runs(self, cell: Cell, clash: Clash | None) -> Iterator[ForcedRun]:
         sides = [cell.force] if cell.force else []
-        clash = conflict.clash
-        if not sides and clash and self._options.force_clashes and clash.package not in by_package(cell.defaults):
+        if not sides and clash and clash.package not in by_package(cell.defaults):
             try:
                 sides = [(pin,) for pin in forced_pins(clash, self._index.releases(clash.package, cell.request.cutoff))]
             except Unavailable as error:
