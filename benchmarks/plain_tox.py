@@ -23,7 +23,7 @@ def run_plain_tox(cells):
         sections = [_environment(cell, folder / cell.name) for cell in cells]
         (folder / "tox.ini").write_text("\n".join([f"[tox]\nenv_list = {', '.join(names)}", *sections]))
         measured = measure([sys.executable, "-m", "tox", "run-parallel", "--parallel=auto"], folder)
-        scans = Scans(folder / "scans")
+        scans = Scans(folder / "scans", from_pattern=False)
         probes = {cell.name: [_result(spec, folder / cell.name, scans) for spec in cell.probes] for cell in cells}
     return measured, probes
 
