@@ -58,14 +58,16 @@ def installed_wheels(*packages: str) -> tuple[Wheel, ...]:
         found = metadata.distribution(package)
         needs = map(Requirement, found.requires or [])
         pending += [need.name for need in needs if not need.marker or need.marker.evaluate({"extra": ""})]
-        files = {
-            file.as_posix(): file.read_binary()
-            for file in found.files or []
-            if file.parts[0] != ".." and file.suffix != ".pyc" and not file.parts[0].endswith(".dist-info")
-        }
+        files = {file.as_posix(): file.read_binary() for file in found.files or [] if _is_needed(file)}
         about = {name: text for name in ("METADATA", "entry_points.txt") if (text := found.read_text(name))}
         wheels[package] = _pack(package, found.version, "py3-none-any", files, about, found.metadata["Requires-Python"])
     return tuple(wheels.values())
+
+
+def _is_needed(file: metadata.PackagePath) -> bool:
+    if file.parent.as_posix() == "pygments/lexers":  # the others are half of all the files that a test installs
+        return file.stem in ("__init__", "_mapping", "diff", "python")
+    return file.parts[0] != ".." and file.suffix != ".pyc" and not file.parts[0].endswith(".dist-info")
 
 
 def _pack(
