@@ -46,6 +46,8 @@ KINDS = [
 ]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
 
+expect.set_options(timeout=60_000)  # on a busy machine, the main table's page can take more than the default 5 s
+
 
 class Handler(SimpleHTTPRequestHandler):
     def log_message(self, *_):

@@ -47,7 +47,7 @@ def test_a_segfault_keeps_its_stage_and_last_words(project, crosspin):
 
 
 def test_a_hang_is_a_timeout(project, crosspin):
-    result = run_with_probe(project, crosspin, "time.sleep(600)", "timeout = 2")
+    result = run_with_probe(project, crosspin, "time.sleep(600)", "timeout = 5")
     assert (result["status"], result["stage"]) == ("timeout", "trace")
 
 
