@@ -7,9 +7,9 @@ from packaging.version import Version
 from uv import find_uv_bin
 
 from crosspin.answers.pasted.frames import read_frames
+from crosspin.engine.environments.installed import read_environment
+from crosspin.engine.environments.releases import InstallableReleases
 from crosspin.locking.index import Index
-from crosspin.running.command.environment import read_environment
-from crosspin.running.command.releases import InstallableReleases
 
 MAX_TRIES = 60
 

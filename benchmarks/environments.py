@@ -11,14 +11,14 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from crosspin import api
-from crosspin.cells.matrices import Matrices
+from crosspin.engine.pool import cores
 from crosspin.locking.index import Index
 from crosspin.locking.model import Lock, Request
 from crosspin.locking.resolver import resolve
 from crosspin.probes.catalogue import builtin_probe
 from crosspin.probes.libraries import libraries
 from crosspin.project import Project
-from crosspin.running.pool import cores
+from crosspin.specs.matrices import Matrices
 from crosspin.utils.platforms import BASELINE
 
 PROJECT = Project(Path(__file__).parents[1])

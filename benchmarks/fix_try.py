@@ -11,11 +11,11 @@ import tempfile
 import time
 from pathlib import Path
 
+from crosspin.engine.environments.worker import Command, CommandWorker
+from crosspin.workflows.command.copies import open_copies
 from uv import find_uv_bin
 
-from crosspin.running.command.worker import Command, CommandWorker
 from crosspin.utils.progress import silent
-from crosspin.workflows.command.copies import open_copies
 
 PINS = ("torch==2.7.1", "transformers==4.44.2")
 TRIED = ("4.44.0", "4.43.4", "4.43.1", "4.42.4", "4.41.2")

@@ -1,21 +1,18 @@
 """Runs cells as plain tox with tox-uv would: an environment of its own for each, and nothing shared."""
 
 import json
-import shutil
 import sys
 import tempfile
 from pathlib import Path
 
 from measuring import measure
 
+from crosspin.engine.judge.events import read_events, scrubbed
+from crosspin.engine.judge.outcome import add_up
+from crosspin.engine.scans import Scans
 from crosspin.probes.literals import CELL_SIDE
-from crosspin.running.events import read_events, scrubbed
-from crosspin.running.outcome import add_up
-from crosspin.running.scans import Scans
 
-PYTEST_OPTIONS = (
-    f"-q --tb=no -p crosspin.cell.plugin -p keep_going -p no:cacheprovider -c tox.ini --rootdir={CELL_SIDE}"
-)
+PYTEST_OPTIONS = f"-q --tb=no -p crosspin.cell.plugin -p no:cacheprovider -c tox.ini --rootdir={CELL_SIDE}"
 
 
 def run_plain_tox(cells):
@@ -38,7 +35,6 @@ def _result(spec, folder, scans):
 def _environment(cell, folder):
     """One pytest for each workaround, since a process runs each test once."""
     folder.mkdir()
-    shutil.copy(Path(__file__).with_name("keep_going.py"), folder)
     commands = []
     for workaround in dict.fromkeys(spec.id.workaround for spec in cell.probes):
         tasks = [
@@ -65,7 +61,7 @@ package = skip
 deps = {deps}
 pass_env = SSL_*, UV_*
 allowlist_externals = env
-set_env = PYTHONPATH = {CELL_SIDE.parent.parent}{{:}}{folder}
+set_env = PYTHONPATH = {CELL_SIDE.parent.parent}
     UV_EXCLUDE_NEWER = {cell.request.cutoff}
     OMP_NUM_THREADS = 1
 commands = {commands}

@@ -14,12 +14,12 @@ from pathlib import Path
 from measuring import CROSSPIN, measure
 from plain_tox import run_plain_tox
 
+from crosspin.engine.environments.locked import Virtualenv
+from crosspin.engine.pool import cores
 from crosspin.locking.model import Lock
 from crosspin.results.bundle import read_bundle
 from crosspin.results.compare import probe_outcome
 from crosspin.results.verdict import judge
-from crosspin.running.pool import cores
-from crosspin.running.virtualenv import Virtualenv
 from crosspin.utils.cache import work_folder
 from crosspin.workflows.workspace import open_workspace
 

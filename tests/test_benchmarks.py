@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from crosspin.results.compare import probe_outcome
-from crosspin.running.events import of_kind, read_events
+from crosspin.engine.judge.events import of_kind, read_events
 from crosspin.workflows.workspace import open_workspace
 
 ROOT = Path(__file__).parent.parent
@@ -28,7 +28,7 @@ def test_plain_tox_gives_a_shipped_cell_its_accepted_outcome(monkeypatch):
     assert list(map(probe_outcome, probes[passing.name])) == list(map(probe_outcome, passing.results))
 
 
-@pytest.mark.parametrize(("options", "reached"), [([], False), (["-p", "keep_going"], True)])
+@pytest.mark.parametrize(("options", "reached"), [({"stop_after_failed_import": True}, False), ({}, True)])
 def test_plain_tox_goes_on_after_a_failed_import(tmp_path, monkeypatch, options, reached):
     """Otherwise it does less work than crosspin, which starts pytest again."""
     tests = tmp_path / "test_two.py"
@@ -37,9 +37,8 @@ def test_plain_tox_goes_on_after_a_failed_import(tmp_path, monkeypatch, options,
         {"id": name, "test": f"{tests}::test_{name}", "folder": str(tmp_path / name), "model": None, "options": {}}
         for name in "ab"
     ]
-    (tmp_path / "job.json").write_text(json.dumps({"tasks": tasks, "reuse": None}))
+    (tmp_path / "job.json").write_text(json.dumps({"tasks": tasks, "reuse": None, **options}))
     monkeypatch.setenv("CROSSPIN_JOB", "job.json")
-    monkeypatch.setenv("PYTHONPATH", str(ROOT / "benchmarks"))
-    subprocess.run([sys.executable, "-m", "pytest", "-p", "crosspin.cell.plugin", *options], cwd=tmp_path, check=False)
+    subprocess.run([sys.executable, "-m", "pytest", "-p", "crosspin.cell.plugin"], cwd=tmp_path, check=False)
     assert of_kind(read_events(tmp_path / "a"), "failure")
     assert bool(of_kind(read_events(tmp_path / "b"), "end")) == reached

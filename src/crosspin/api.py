@@ -13,10 +13,10 @@ from crosspin.answers.explanation import Explanation
 from crosspin.answers.pasted.installed import list_installed
 from crosspin.answers.pasted.text import checked_text
 from crosspin.answers.suggestion import Suggestion
+from crosspin.engine.invocation import SessionOptions
+from crosspin.engine.sandbox import SandboxOptions
 from crosspin.errors import BadInput, CrosspinError, ExitStatus, Unavailable
 from crosspin.results.model import CellResult, ProbeResult
-from crosspin.running.command.worker import Command
-from crosspin.running.invocation import SessionOptions
 from crosspin.scan import FileScan
 from crosspin.scan.finding import Finding
 from crosspin.utils.progress import Progress, Update, silent
@@ -33,10 +33,11 @@ from crosspin.workflows.check_model import ModelReport
 from crosspin.workflows.check_model import check_model as _check_model
 from crosspin.workflows.explain import ExplainReport
 from crosspin.workflows.fix.report import Fix, FixReport
-from crosspin.workflows.grid import TryReport, TryRequest, try_grid
 from crosspin.workflows.machines import Machines
 from crosspin.workflows.run import RunReport
 from crosspin.workflows.scan import ScanReport, scan_each
+from crosspin.workflows.trials import Command
+from crosspin.workflows.try_ import TryReport, TryRequest, try_grid
 
 __all__ = [
     "BadInput",
@@ -88,6 +89,8 @@ def run(
     strict: bool = False,
     reuse: bool = True,
     workers: int = 0,
+    sandbox: str | None = None,
+    allow_write: Sequence[StrPath] = (),
     root: StrPath = ".",
     progress: Progress = silent,
 ) -> RunReport:
@@ -102,7 +105,7 @@ def run(
         force=_listed(force),
         model=model,
         strict=strict,
-        session=SessionOptions(reuse=reuse),
+        session=SessionOptions(reuse=reuse, sandbox=_sandbox(sandbox, allow_write, root)),
         machines=Machines(workers=workers),
     )
     return _run.run(_folder(root), request, progress)
@@ -118,6 +121,8 @@ def fix(
     outputs: str = "",
     max_runs: int = 30,
     timeout: float = 3600,
+    sandbox: str | None = None,
+    allow_write: Sequence[StrPath] = (),
     root: StrPath = ".",
     progress: Progress = silent,
 ) -> FixReport:
@@ -131,6 +136,7 @@ def fix(
         outputs=outputs,
         max_runs=max_runs,
         timeout=timeout,
+        sandbox=_sandbox(sandbox, allow_write, root),
     )
     return _fix.fix(_folder(root), request, progress)
 
@@ -144,6 +150,8 @@ def try_(
     python: StrPath | None = None,
     outputs: str = "",
     sweep: bool = True,
+    sandbox: str | None = None,
+    allow_write: Sequence[StrPath] = (),
     root: StrPath = ".",
     progress: Progress = silent,
 ) -> TryReport:
@@ -155,6 +163,7 @@ def try_(
         pins=_listed(pins),
         python=_text(python),
         sweep=sweep,
+        sandbox=_sandbox(sandbox, allow_write, root),
     )
     return try_grid(_folder(root), request, progress)
 
@@ -164,11 +173,18 @@ def bounds(
     command: Sequence[str] = (),
     *,
     python: StrPath | None = None,
+    sandbox: str | None = None,
+    allow_write: Sequence[StrPath] = (),
     root: StrPath = ".",
     progress: Progress = silent,
 ) -> BoundsReport:
     """Run the project's suite, or `command`, at the ends of its declared ranges."""
-    request = _bounds.BoundsRequest(packages=_listed(packages), command=_words(command), python=_text(python))
+    request = _bounds.BoundsRequest(
+        packages=_listed(packages),
+        command=_words(command),
+        python=_text(python),
+        sandbox=_sandbox(sandbox, allow_write, root),
+    )
     return _bounds.bounds(_folder(root), request, progress)
 
 
@@ -215,6 +231,8 @@ def bisect(
     python: StrPath | None = None,
     pins: Sequence[str] = (),
     cutoff: str | None = None,
+    sandbox: str | None = None,
+    allow_write: Sequence[StrPath] = (),
     root: StrPath = ".",
     progress: Progress = silent,
 ) -> BisectReport:
@@ -227,6 +245,7 @@ def bisect(
         python=_text(python),
         pins=_listed(pins),
         cutoff=cutoff,
+        sandbox=_sandbox(sandbox, allow_write, root),
     )
     return _bisect.bisect(_folder(root), request, progress)
 
@@ -247,6 +266,11 @@ def _listing(text: str | None, python: StrPath | None) -> str:
 def _listed(values: Iterable[str]) -> list[str]:
     """A lone string is one value, not its letters."""
     return [values] if isinstance(values, str) else list(values)
+
+
+def _sandbox(kind: str | None, allow_write: Sequence[StrPath], root: StrPath) -> SandboxOptions:
+    paths = [allow_write] if isinstance(allow_write, str | PathLike) else allow_write
+    return SandboxOptions.checked(kind, paths, _folder(root))
 
 
 def _words(command: Sequence[str]) -> Sequence[str]:

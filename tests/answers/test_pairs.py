@@ -4,7 +4,7 @@ import pytest
 from support.results import cell, probe
 
 from crosspin.answers.declared import Declared
-from crosspin.answers.pairs.mending import Mender
+from crosspin.answers.pairs.fixes import FixFinder
 from crosspin.answers.pairs.ranges import false_ranges
 from crosspin.answers.pairs.table import PairTable
 
@@ -70,7 +70,7 @@ def test_mending_one_pair_breaks_no_other():
         ]
     )
     given = {"lib": "1.4.0", "hub": "0.6.0", "tool": "3.0.0"}
-    mender = Mender([TABLE, tool], Declared([], {}), given, "")
+    mender = FixFinder([TABLE, tool], Declared([], {}), given, "")
     assert mender.mend(given, ()) == given | {"lib": "1.4.1"}
     assert mender.mend(given, ["lib"]) is None
 

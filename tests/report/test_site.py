@@ -21,13 +21,13 @@ from packaging.requirements import Requirement
 from playwright.sync_api import expect, sync_playwright
 from support.results import cell, probe
 
-from crosspin.answers.explaining import explanations
+from crosspin.answers.error_lookup import explanations
 from crosspin.answers.jobs import Inquiry, joined
 from crosspin.answers.matching import essence
 from crosspin.answers.pasted.environment import Environment
 from crosspin.answers.pins import pins_of
 from crosspin.answers.result_sets import result_sets
-from crosspin.cells.staleness import Staleness
+from crosspin.specs.staleness import Staleness
 from crosspin.report.site import write_site
 from crosspin.results.store import Store
 from crosspin.workflows.report import tables_of

@@ -4,14 +4,14 @@ import functools
 import re
 from typing import NamedTuple
 
+from crosspin.results.failure import error_signature
 from crosspin.results.model import CellResult, ProbeResult, Status
-from crosspin.results.verdict import error_signature, passing_workarounds
+from crosspin.results.verdict import passing_workarounds
 from crosspin.utils.text import first_line
 
 _IMPORTED_FILE = re.compile(r" \([^()]*(?:\.py|\.so|unknown location)\)")
 _SOURCE_PLACE = re.compile(r"(?<=: )\[ONNXRuntimeError\].*\.cc:\d+ .*\) ")  # its status, file and C++ signature
 _NOT_FAILURES = ("pass", "unknown", "untestable")
-_signature = functools.cache(error_signature)
 
 
 class Cause(NamedTuple):
@@ -29,7 +29,7 @@ def causes(result: CellResult, *, advisory: bool = False) -> dict[Cause, list[Pr
         if probe.status not in _NOT_FAILURES and (probe.decides or (advisory and not probe.id.workaround)):
             rescuers = [] if probe.id.workaround else passing_workarounds(probe.probe, result.results)
             is_about_numbers = probe.status in ("non-finite", "inaccurate") or not probe.error
-            what = probe.probe if is_about_numbers else _signature(probe.error)
+            what = probe.probe if is_about_numbers else error_signature(probe.error)
             found.setdefault(Cause(probe.status, what, tuple(rescuers)), []).append(probe)
     return found
 

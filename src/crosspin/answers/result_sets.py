@@ -79,9 +79,9 @@ def _has_only_exports(results: list[CellResult]) -> bool:
 
 def _current(project: Project, stored: list[CellResult]) -> ResultSet:
     # Importing these would slow down every answer outside a project.
-    from crosspin.cells.matrices import Matrices
-    from crosspin.cells.staleness import Staleness
     from crosspin.locking.index import Index
+    from crosspin.specs.matrices import Matrices
+    from crosspin.specs.staleness import Staleness
 
     matrices = Matrices(project.matrix_files, project.locks, BASELINE, Index(project.root))
     marked = list(Staleness(matrices).mark(stored))

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from crosspin.answers.jobs import Inquiry, Part
-from crosspin.answers.pairs.mending import Mender, Versions
+from crosspin.answers.pairs.fixes import FixFinder, Versions
 from crosspin.answers.pairs.table import IMPORT, Outcome, PairTable
 from crosspin.answers.pairs.verdict import missing_bound, missing_undeclared, newest_allowed
 from crosspin.answers.pasted.environment import Environment
@@ -42,7 +42,7 @@ def _fitted(
     if not tables:
         return base
     python = environment.wanted.get(PYTHON, "")
-    mender = Mender(tables, inquiry.declared, given, python if isinstance(python, str) else "")
+    mender = FixFinder(tables, inquiry.declared, given, python if isinstance(python, str) else "")
     mended = mender.mend(given | held, {*keep, *held})
     if mended is None:
         return None

@@ -1,77 +1,64 @@
-"""The probe behind a matrix's `command`: run it, and scan what it writes."""
+"""Runs a command inside the sandbox, and hands the models that it wrote to the host, which does the judging."""
 
 from __future__ import annotations
 
-import collections
 import os
-import re
-import signal
+import shutil
 import subprocess
-import sys
+import time
 from pathlib import Path
+from typing import Any
 
-import pytest
-
-from crosspin.cell.fixture import Probe
-
-_SHELL_SYNTAX = re.compile(r"&&?|\|\|?|<|[12&]?>.*|\S*;")
-_FRAME = re.compile(r'^File "([^<"][^"]*)", line \d+', re.MULTILINE)
-_KEPT_LINES = 40
+from crosspin.cell.observer import eventlog
 
 
-def test_command(probe: Probe) -> None:
-    probe.stage("convert")
-    places = {"{root}": probe.options["root"], "{model}": str(probe.model or "")}
-    command = list(probe.options["command"])
-    for placeholder, place in places.items():
-        command = [word.replace(placeholder, place) for word in command]
-    _refuse_shell_syntax(command, probe)
-    folder = Path.cwd() if probe.options["cwd"] else probe.folder
-    returncode, ending = _run(command, folder)
-    written = sorted(folder.glob(probe.options["outputs"])) if probe.options["outputs"] else []
-    for path in written:
-        probe.scan(path)
-    if returncode < 0:  # die the same way, so that the host records a crash with its signal and output
-        if -returncode != signal.SIGKILL:
-            signal.signal(-returncode, signal.SIG_DFL)
-        os.kill(os.getpid(), -returncode)
-    if returncode:
-        _fail(returncode, ending, probe)
-    probe.emit("ending", error="\n".join(line[:120] for line in ending[-12:]))
-    if probe.options["outputs"] and not written:
-        pytest.fail(f"the command wrote nothing that matches {probe.options['outputs']}")
+def run_command(job: dict[str, Any]) -> None:
+    def emit(event: str, **fields: Any) -> None:
+        eventlog.append(job["events"], {"event": event, "stage": "run", **fields})
+
+    for path in _outputs(job):
+        if _is_discarded(path, job):
+            _remove(path)
+    before = {path: _stamp(path) for path in _outputs(job)}
+    emit("begin")
+    began = time.monotonic()
+    try:
+        returncode = subprocess.call(job["words"], env=job["variables"])
+    except OSError as error:
+        emit("not-started", error=f"{job['words'][0]}: cannot be run in this environment ({error.strerror})")
+    else:
+        emit("exit", value=returncode)
+    for number, path in enumerate(_outputs(job)):
+        if before.get(path) != _stamp(path):
+            emit("scan", path=str(path), name=path.name, value=str(number))
+            _hand_over(path, Path(job["scan_requests"], str(number)))
+    emit("end", figures={"seconds": time.monotonic() - began})
 
 
-def _refuse_shell_syntax(command: list[str], probe: Probe) -> None:
-    """The first program would take the rest for arguments, and might pass without it."""
-    for before, word in zip(command, command[1:]):
-        if _SHELL_SYNTAX.fullmatch(word) and before != "-c" and command[0] != "find":
-            probe.emit("misuse", error=f"a command runs without a shell, so {word!r} needs `sh -ec '...'` around it")
-            pytest.fail("not run")
+def _outputs(job: dict[str, Any]) -> list[Path]:
+    return sorted(Path.cwd().glob(job["outputs"])) if job["outputs"] else []
 
 
-def _run(command: list[str], folder: Path) -> tuple[int, list[str]]:
-    """The exit status, and the last lines of the output."""
-    last: collections.deque[str] = collections.deque([""], maxlen=_KEPT_LINES)
-    os.environ.update(UV_PROJECT_ENVIRONMENT=sys.prefix, UV_NO_SYNC="1")  # so that `uv run` uses the cell
-    with subprocess.Popen(
-        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8", errors="replace"
-    ) as process:
-        output = process.stdout
-        assert output is not None
-        for line in iter(lambda: output.readline(4096), ""):
-            sys.stdout.write(line)
-            if line.strip():
-                last.append(line.strip())
-    return process.returncode, list(last)
+def _is_discarded(path: Path, job: dict[str, Any]) -> bool:
+    """Tell whether the sandbox undoes the removal of an earlier output. Any other stays, and counts if rewritten."""
+    entry = path.parent.resolve() / path.name
+    is_real = any(kept == entry or kept in entry.parents or entry in kept.parents for kept in map(Path, job["real"]))
+    return job["discarded"] is not None and Path(job["discarded"]) in entry.parents and not is_real
 
 
-def _fail(returncode: int, ending: list[str], probe: Probe) -> None:
-    """Blames the file and the stage that the command's own traceback shows."""
-    frames = _FRAME.findall("\n".join(ending))
-    if any(line.startswith(("ImportError:", "ModuleNotFoundError:")) for line in ending[-3:]):
-        probe.stage("import")
-    error = f"exit status {returncode}: {ending[-1]}"
-    origin = frames[-1] if frames else ""
-    probe.emit("failure", status="error", error=f"Failed: {error}", origin=origin, context="\n".join(ending[-5:]))
-    pytest.fail(error, pytrace=False)
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path, ignore_errors=True)
+    elif os.path.lexists(path) and os.access(path.parent, os.W_OK):
+        path.unlink()
+
+
+def _stamp(path: Path) -> int:
+    files = [path, *(Path(folder, name) for folder, _, names in os.walk(path) for name in names)]
+    return max((file.stat().st_ctime_ns for file in files if file.exists()), default=0)
+
+
+def _hand_over(path: Path, request: Path) -> None:
+    request.symlink_to(path)
+    while request.is_symlink():
+        time.sleep(0.005)

@@ -8,6 +8,7 @@ import traceback
 import pytest
 
 _CELL_SIDE = f"{os.path.dirname(__file__)}/"  # noqa: PTH120 (a test may have mocked Path by the time this is used)
+_OBSERVER = "/_crosspin/"  # it wraps a few functions of `os`
 _PROGRAMMING_ERRORS = (AttributeError, IndexError, KeyError, NameError, TypeError)
 _MAX_CONTEXT = 500  # characters of each exception in a chain
 
@@ -26,7 +27,7 @@ def describe(error: BaseException) -> dict[str, str]:
         return {"status": "untestable", "error": str(error.msg)}
     cause = root_cause(error)
     names = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(cause.__traceback__ or error.__traceback__)]
-    origin = next((name for name in reversed(names) if not name.startswith("<")), "")
+    origin = next((name for name in reversed(names) if not name.startswith("<") and _OBSERVER not in name), "")
     status, message = "error", _message(cause)
     if origin.startswith(_CELL_SIDE) and isinstance(cause, _PROGRAMMING_ERRORS):
         status, message = "unknown", f"A fault in crosspin's own probe: {message}"

@@ -13,7 +13,8 @@ from typing import Any, Callable, Iterator, NoReturn, Sequence
 
 import pytest
 
-from crosspin.cell import eventlog, failures
+from crosspin.cell import failures
+from crosspin.cell.observer import eventlog
 from crosspin.cell.reuse import Reuse, missing_packages
 
 STAGES = ("import", "build", "trace", "convert", "quantize", "run")

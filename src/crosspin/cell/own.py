@@ -8,7 +8,6 @@ import shutil
 from pathlib import Path
 from typing import Any, Callable, ContextManager, Mapping, Sequence
 
-from crosspin.cell import reads
 from crosspin.cell.fixture import Probe
 from crosspin.cell.leaks import watch_for_leaks
 from crosspin.cell.reuse import modules_outside
@@ -29,7 +28,6 @@ class OwnProbe(Probe):
     def scan(self, path: str | os.PathLike[str], label: str = "") -> None:
         if ".." in Path(path).parts:  # after a link, `..` does not undo the name before it
             path = os.path.realpath(path)
-        reads.note_tree(path)  # the host opens it, which the tracking here does not see
         super().scan(path, str(label))
 
     def check(self, name: str) -> ContextManager[None]:  # type: ignore[override]

@@ -14,7 +14,7 @@ from typing import Any
 
 import pytest
 
-from crosspin.cell import failures, reads
+from crosspin.cell import failures
 from crosspin.cell.fixture import Probe
 from crosspin.cell.own import OwnProbe
 from crosspin.cell.reuse import Reuse
@@ -24,7 +24,6 @@ JOB_VARIABLE = "CROSSPIN_JOB"
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: Any) -> None:
-    reads.track()  # a warm process started before it was asked to
     job = json.loads(Path(os.environ[JOB_VARIABLE]).read_text(encoding="utf-8"))
     sys.path.extend(job.get("import_path", ()))  # last, so that an installed copy of the project comes first
     early_config.pluginmanager.register(Job(job), "crosspin-job")
@@ -33,6 +32,7 @@ def pytest_load_initial_conftests(early_config: Any) -> None:
 class Job:
     def __init__(self, job: dict[str, Any]) -> None:
         self._probes = {task["test"]: _make_probe(task, job) for task in job["tasks"]}
+        self._stops_after_failed_import = job.get("stop_after_failed_import", False)
         self._deselected: list[str] = []
         self._runs_tests = False  # pytest-xdist's controller does not, and only repeats its workers' reports
         self._began = 0.0
@@ -96,7 +96,7 @@ class Job:
         report = (yield).get_result()
         if call.excinfo is not None:  # whether it fails the test is for the final report to say
             report.crosspin_failure = self._probe_of(item.nodeid).describe(call.excinfo.value)
-            if self._probe_of(item.nodeid).import_failed and len(self._probes) > 1:
+            if self._probe_of(item.nodeid).import_failed and self._stops_after_failed_import:
                 # A failed import leaves half-loaded modules behind, which would change what later probes see.
                 # Not `shouldstop`, for which pytest formats a traceback that takes longer than most probes.
                 item.session.shouldfail = "an import failed, so the remaining probes get a fresh process"

@@ -1,8 +1,8 @@
-"""Starts pytest for the host, keeps the tail of its output, and kills it if the host dies.
+"""Starts each check for the host in its sandbox, keeps its output, and ends it with all that it started.
 
 The host sends one JSON command per line and reads one reply. `load` forks a layer that imports modules and takes over;
 `run` then forks from the top layer, so those imports are paid once for many cells. A layer that no longer matches
-the environment exits, and the one below it answers.
+the environment exits, and the one below it answers. When the host is gone, however that came, so is the check.
 """
 
 from __future__ import annotations
@@ -17,12 +17,16 @@ import select
 import signal
 import sys
 import threading
+import time
 import traceback
+from pathlib import Path
 from typing import Any, NoReturn
 
+from crosspin.cell import sandbox
+from crosspin.cell.command import run_command
 from crosspin.cell.footprint import Footprint
 
-TAIL_BYTES = 16_384
+TAIL_BYTES = 200_000
 MAX_LOG_BYTES = 10_000_000
 _PR_SET_CHILD_SUBREAPER = 36
 _STALE, _NOT_LOADED = 70, 71  # a layer's exit statuses
@@ -40,6 +44,8 @@ class Supervisor:
         self._footprint.settle(names_matter=False)
 
     def serve(self) -> NoReturn:
+        if sys.platform == "linux":  # orphans come to us, so that none escapes
+            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         for line in self._commands:
             command = json.loads(line)
             if command["do"] == "run":
@@ -79,8 +85,7 @@ class Supervisor:
                     self.serve()
             finally:
                 os._exit(_NOT_LOADED)  # the probes will meet the same failure, and report it
-        returncode = _returncode(os.waitpid(layer, 0)[1])
-        if returncode == 0:
+        if os.waitpid(layer, 0)[1] == 0:
             os._exit(0)
         self._answer_if_current()
 
@@ -88,54 +93,85 @@ class Supervisor:
         reading, writing = os.pipe()
         child = os.fork()
         if child == 0:
-            self._become_pytest(command, writing)
+            self._become_check(command, writing)
         os.close(writing)
-        self._reply(pid=child)
-        os.set_blocking(reading, False)
-        log = os.open(command["log"], os.O_WRONLY | os.O_CREAT, 0o644)
-        tail, ended, sources = b"", 0, [reading, self._commands.fileno()]
-        while not ended:
-            ready = select.select(sources, [], [], 0.1 if reading in sources else 0.001)[0]
-            if self._commands.fileno() in ready:  # the host says nothing during a run, so it has gone
-                _kill_group(child)
-                os._exit(0)
-            ended, status = os.waitpid(child, os.WNOHANG)
-            with contextlib.suppress(BlockingIOError):
-                chunk = os.read(reading, 1 << 20)
-                sources = sources if chunk else [self._commands.fileno()]
-                tail = (tail + chunk)[-TAIL_BYTES:]
-                with contextlib.suppress(OSError):  # a full disk is for the host to report
-                    os.write(log, chunk[: max(MAX_LOG_BYTES - os.lseek(log, 0, os.SEEK_CUR), 0)])
-                if command["echo"]:
-                    os.write(self._terminal, chunk)
-        _kill_group(child)
+        try:
+            self._reply(pid=child)
+            status, tail = self._follow(child, reading, command)
+        except (EOFError, BrokenPipeError):
+            _end_all(child)
+            os._exit(0)
+        _end_all(child)
         os.close(reading)
-        os.close(log)
-        self._reply(returncode=_returncode(status), output=tail.decode("utf-8", "replace"))
+        with contextlib.suppress(OSError):
+            Path(command["tail"]).write_bytes(tail)
+        self._reply(returncode=sandbox.returncode_of(status))
 
-    def _become_pytest(self, command: dict[str, Any], output: int) -> NoReturn:
+    def _follow(self, child: int, output: int, command: dict[str, Any]) -> tuple[int, bytes]:
+        """Log the output until the check ends, and return its wait status and the tail. EOFError: the host is gone."""
+        os.set_blocking(output, False)
+        tail, ended, sources = b"", 0, [output, self._commands.fileno()]
+        with open(command["log"], "wb", buffering=0) as log:  # noqa: PTH123
+            while not ended:
+                ready = select.select(sources, [], [], 0.1 if output in sources else 0.001)[0]
+                if self._commands.fileno() in ready:  # the host says nothing during a run
+                    raise EOFError
+                ended, status = os.waitpid(child, os.WNOHANG)
+                with contextlib.suppress(BlockingIOError):
+                    chunk = os.read(output, 1 << 20)
+                    sources = sources if chunk else [self._commands.fileno()]
+                    tail = (tail + chunk)[-TAIL_BYTES:]
+                    with contextlib.suppress(OSError):  # a full disk is for the host to report
+                        log.write(chunk[: max(MAX_LOG_BYTES - log.tell(), 0)])
+                    if command["echo"]:
+                        os.write(self._terminal, chunk)
+        return status, tail
+
+    def _become_check(self, command: dict[str, Any], output: int) -> NoReturn:
         status = 3  # pytest's own for an internal error
         try:
             os.setsid()
+            sandbox.die_with_parent()
             os.dup2(output, 1)
             os.dup2(output, 2)
             self._commands.close()
             for descriptor in (self._replies, self._terminal):
                 os.close(descriptor)
-            os.chdir(command["folder"])
-            os.environ.update(command["environment"])
-            if len(self._layers) == 1:
-                os.execv(sys.executable, [sys.executable, "-m", "pytest", *command["arguments"]])
-            self._footprint.stop()
-            _forget_old_files()
-            gc.set_threshold(100_000)
-            status = importlib.import_module("pytest").main(command["arguments"])
-            if command["finalize"]:  # as Python ends by itself: threads, `atexit` and destructors can still crash
-                ctypes.pythonapi.Py_Exit(int(status))
+            _enter_sandbox(command)
+            if "command" in command:
+                run_command(command["command"])
+                status = 0
+            else:
+                status = self._run_pytest(**command["pytest"])
         except BaseException:
             traceback.print_exc()
         finally:
             os._exit(status)
+
+    def _run_pytest(
+        self, *, python: str, arguments: list[str], variables: dict[str, str], observer: str, warm: bool, finalize: bool
+    ) -> int:
+        os.environ.update(variables)
+        if len(self._layers) == 1 or not warm:
+            os.execv(python, [python, "-m", "pytest", *arguments])
+        self._footprint.stop()
+        _forget_old_files()
+        sys.modules["_crosspin"].start(observer)
+        gc.set_threshold(100_000)
+        status = int(importlib.import_module("pytest").main(arguments))
+        if finalize:  # as Python ends by itself: threads, `atexit` and destructors can still crash
+            ctypes.pythonapi.Py_Exit(status)
+        return status
+
+
+def _enter_sandbox(command: dict[str, Any]) -> None:
+    """Leave the reason in a file if it fails, so that the host does not take that for the check's own failure."""
+    try:
+        sandbox.enter(command["sandbox"])
+        os.chdir(command["folder"])
+    except OSError as error:
+        Path(command["refusal"]).write_text(error.strerror or str(error), encoding="utf-8")
+        os._exit(1)
 
 
 def _forget_old_files() -> None:
@@ -143,16 +179,26 @@ def _forget_old_files() -> None:
     sys.path_importer_cache.clear()
 
 
-def _returncode(status: int) -> int:
-    return -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
-
-
-def _kill_group(leader: int) -> None:
+def _end_all(leader: int) -> None:
+    """Kill a check's process group, then each process that left it. Those become our children as their parents die."""
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(leader, signal.SIGKILL)
+    with contextlib.suppress(ChildProcessError, PermissionError):
+        while True:
+            if os.waitpid(-1, os.WNOHANG)[0] == 0:
+                for child in _children():
+                    os.kill(child, signal.SIGKILL)
+                time.sleep(0.001)
+
+
+def _children() -> list[int]:
+    children = []
+    for status in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):
+            if int(status.read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
+                children.append(int(status.parent.name))
+    return children
 
 
 if __name__ == "__main__":
-    if sys.platform == "linux":  # orphans come to us, so that the host can find what a probe left behind
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     Supervisor().serve()

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 
 from crosspin.cli.parser import build_parser
-from crosspin.cli.terminal import tell
+from crosspin.cli.terminal import print_json, tell
 from crosspin.errors import CrosspinError, ExitStatus
 
 # As a shell reports these two signals.
@@ -27,20 +27,26 @@ def main(argv: Sequence[str] | None = None) -> int:
     end = arguments.index("--") if "--" in arguments and arguments[0] in _PASS_WORDS_ON else len(arguments)
     parser = build_parser(arguments[:1])
     args = parser.parse_args(arguments[:end], argparse.Namespace(rest=arguments[end + 1 :]))
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled job cleans up as Ctrl-C does
+    for name in ("SIGTERM", "SIGHUP"):  # a cancelled job and a closed terminal clean up as Ctrl-C does
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(getattr(signal, name), signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows a pipe has a narrow code page
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return int(args.execute(args))
     except CrosspinError as error:
-        tell(f"crosspin: {error}")
-        return int(error.exit_status)
+        return _fail(args, str(error), error.exit_status)
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return BROKEN_PIPE
     except OSError as error:
-        tell(f"crosspin: {error}")
-        return int(ExitStatus.UNKNOWN)
+        return _fail(args, str(error), ExitStatus.UNKNOWN)
     except KeyboardInterrupt:
-        tell("crosspin: interrupted")
-        return INTERRUPTED
+        return _fail(args, "interrupted", INTERRUPTED)
+
+
+def _fail(args: argparse.Namespace, message: str, status: int) -> int:
+    tell(f"crosspin: {message}")
+    if getattr(args, "json", False):
+        print_json(error=message, exit_status=int(status))
+    return int(status)

@@ -1,8 +1,13 @@
 """Options that several commands share."""
 
 import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from crosspin.utils.platforms import UV_TARGETS
+
+if TYPE_CHECKING:
+    from crosspin.engine.sandbox import SandboxOptions
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:
@@ -18,12 +23,29 @@ def add_platform(parser: argparse.ArgumentParser) -> None:
 
 
 def add_command(parser: argparse.ArgumentParser) -> None:
-    """For a search that runs the user's command, or probes in its place."""
+    """Add the options of a search that runs the user's command, or probes in its place."""
     add = parser.add_argument
     add("--python", metavar="PATH", help="an interpreter or an environment (default: the active one, then .venv)")
     add("--outputs", default="", metavar="GLOB", help="model files that the command must write, all finite")
     add("--probe", action="append", default=[], metavar="ID", help="run this probe in place of a command (repeatable)")
     add_timeout(parser)
+    add_sandbox(parser)
+
+
+def add_sandbox(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--sandbox",
+        choices=("overlay", "copy", "none"),
+        help="what undoes a run's writes (default: the first that works)",
+    )
+    add("--allow-write", action="append", default=[], metavar="PATH", help="make writes to this path real (repeatable)")
+
+
+def sandbox_of(args: argparse.Namespace) -> "SandboxOptions":
+    from crosspin.engine.sandbox import SandboxOptions  # slow to import, and most commands have no use for it
+
+    return SandboxOptions.checked(args.sandbox, args.allow_write, Path.cwd())
 
 
 def add_timeout(parser: argparse.ArgumentParser) -> None:

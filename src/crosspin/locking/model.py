@@ -56,6 +56,13 @@ class Unresolved(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 Resolution = Lock | Unresolved
 
 
+class Changes(msgspec.Struct, frozen=True, kw_only=True):
+    """Stands in for a lock where the user's own environment is used: it, with some releases put in."""
+
+    changed: dict[str, str]
+    versions: dict[str, str]  # of every package, once that is done
+
+
 class Listing(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What the index had of a package as of a cutoff."""
 
@@ -63,5 +70,5 @@ class Listing(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     yanked: tuple[str, ...] = ()  # versions
 
 
-def lock_hash(request: Request, resolution: Resolution) -> str:
+def lock_hash(request: Request, resolution: Resolution | Changes) -> str:
     return digest([request.python, request.platform, resolution])

@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name
 
 from crosspin.errors import BadInput
 from crosspin.locking.uv import Uv, UvFailed
-from crosspin.utils.cache import cache_folder
+from crosspin.utils.cache import process_folder
 from crosspin.utils.files import digest, write_atomically
 from crosspin.utils.requirements import normalize
 from crosspin.utils.text import scrub
@@ -50,7 +50,7 @@ def build_own_wheel(folder: Path, extras: tuple[str, ...], uv: Uv) -> OwnWheel:
         code = {name: content for name, content in files.items() if ".dist-info/" not in name}
         entry_points = [content for name, content in files.items() if name.endswith("/entry_points.txt")]
         source = digest([code, entry_points, metadata.get("requires_python")])
-        path = cache_folder("wheels") / digest(files) / built.name
+        path = process_folder() / digest(files) / built.name
         write_atomically(path, built.read_bytes())
     provided, lines = (
         [canonicalize_name(each) for each in metadata.get("provides_extra", [])],

@@ -12,7 +12,7 @@ from crosspin.errors import Unavailable
 from crosspin.locking.index import Index
 from crosspin.locking.model import Lock, Request, Resolution, Unresolved
 from crosspin.locking.proof import explain
-from crosspin.locking.uv import UvFailed, target_options
+from crosspin.locking.uv import NoSolution, target_options
 from crosspin.utils.requirements import package_of
 
 HARNESS = ("pytest>=7", "pytest-xdist")
@@ -81,10 +81,8 @@ def _compile(request: Request, requirements: Sequence[str], index: Index, option
                     Path(folder, option).write_text("\n".join(lines), encoding="utf-8")
                     arguments.append(f"--{option}={Path(folder, option)}")
             return _read_pylock(index.uv(*arguments, stdin="\n".join(requirements)))
-    except UvFailed as error:
-        if "No solution found" in error.output:
-            return explain(error.output, request)
-        return Unresolved(status="unknown", reason=str(error))
+    except NoSolution as error:
+        return explain(error.output, request)
     except (OSError, Unavailable) as error:
         return Unresolved(status="unknown", reason=getattr(error, "strerror", None) or str(error))
 

@@ -19,7 +19,7 @@ def listing(index: Index, package: str, cutoff: str) -> Listing:
     return Listing(files=digest(sorted({each.sha256 for each in uploads})), yanked=tuple(map(str, yanked)))
 
 
-class Changes:
+class IndexChanges:
     """What the index gained between two cutoffs, and what it has yanked."""
 
     def __init__(self, index: Index, since: str, until: str, listings: Mapping[str, Listing]) -> None:

@@ -20,6 +20,10 @@ from crosspin.utils.text import scrub, shorten
 
 _PROGRAM = find_uv_bin()  # not in the workers' threads: before Python 3.12, sysconfig's first use is not thread-safe
 TIMEOUT_SECONDS = 3600  # the last resort; UV_HTTP_TIMEOUT ends a stalled download long before
+_BAD_WHEEL = re.compile(
+    r"[Tt]he wheel is invalid|[Ff]ailed to install: (?s:(?!.*os error (?!2\))))|invalid package format"
+    r"|does not match (?:the )?(?:given name|filename)"
+)
 _SEEN_BY_BUILDS = re.compile(r"PATH|HOME|TMPDIR|LANG|NETRC|(XDG|SSL_CERT|UV(?!_PUBLISH))_\w+|\w+_PROXY", re.IGNORECASE)
 
 
@@ -30,6 +34,20 @@ class UvFailed(Unavailable):
         said = re.sub(r"(?m)^ *\d* \|.*$", "", output)
         message = " ".join(scrub(said).split()).removeprefix("error: ") or "it was stopped"
         super().__init__(f"uv failed: {shorten(message, 500)}")
+
+
+class NoSolution(UvFailed):
+    """No versions meet the requirements, or the index failed to give some; `proof.py` tells which."""
+
+
+class NotInstallable(UvFailed):
+    """A wheel arrived whole, and is itself at fault."""
+
+
+def _failure(output: str) -> UvFailed:
+    if "No solution found" in output:
+        return NoSolution(output)
+    return NotInstallable(output) if _BAD_WHEEL.search(output) else UvFailed(output)
 
 
 @dataclass(frozen=True)
@@ -77,7 +95,7 @@ class Uv:
         except subprocess.TimeoutExpired:
             raise UvFailed(f"no answer within {TIMEOUT_SECONDS} s") from None
         if done.returncode:
-            raise UvFailed(done.stderr)
+            raise _failure(done.stderr)
         return done.stdout
 
 

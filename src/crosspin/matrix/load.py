@@ -1,12 +1,13 @@
 """Reads and checks a matrix file. An error names the file, the key and the cause."""
 
 import difflib
+import itertools
 import math
 import re
 import shlex
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any, TypeVar
@@ -30,6 +31,7 @@ from crosspin.utils.toml import parse_toml
 
 MAX_BYTES = 10_000_000
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(\\.|[^"\\])*["]""")
+_SHELL_SYNTAX = re.compile(r"&&?|\|\|?|<|[12&]?>.*|\S*;")
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
 
@@ -206,12 +208,22 @@ def _words(command: str) -> tuple[str, ...]:
     return words
 
 
+def _refuse_shell_syntax(words: Sequence[str]) -> None:
+    """The first program would take the rest for arguments, and might pass without it."""
+    for before, word in itertools.pairwise(words):
+        if _SHELL_SYNTAX.fullmatch(word) and before != "-c" and words[0] != "find":
+            raise ValueError(f"a command runs without a shell, so {word!r} needs `sh -ec '...'` around it")
+
+
 def _probe(key: str, probe: ProbeEntry, root: Path) -> ProbeEntry:
     word = _matching(r"[a-z0-9][a-z0-9-]*", "made of letters, digits and `-` (workarounds run without being listed)")
     id = normalize_name(probe.id)
     if probe.test or probe.command or not ProbeId(id).export:
         id = _at(f"{key}.id", word, id)
     command = _at(f"{key}.command", _words, probe.command) if isinstance(probe.command, str) else probe.command
+    _at(f"{key}.command", _refuse_shell_syntax, command)
+    if not (probe.isolated or command):
+        raise _BadKey(f"{key}.isolated", "goes with `command`")
     if probe.test and command:
         raise _BadKey(key, "give `test` or `command`, not both")
     if (probe.outputs or probe.cwd) and not command:

@@ -44,6 +44,7 @@ class ProbeEntry(_Table, frozen=True):
     command: str | tuple[str, ...] = ()
     outputs: str = ""
     cwd: Literal["", "project"] = ""
+    isolated: bool = True
     needs: tuple[str, ...] = ()
     workarounds: tuple[str, ...] = ()
 

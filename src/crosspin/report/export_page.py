@@ -15,6 +15,7 @@ from crosspin.report.marks import MARKS, probe_rescuers
 from crosspin.report.markup import code, text
 from crosspin.report.table import Table
 from crosspin.results import verdict
+from crosspin.results.failure import error_signature
 from crosspin.results.model import CellResult, ProbeResult
 from crosspin.utils.text import count, first_line
 
@@ -103,7 +104,7 @@ def _mark(run: _Run | None, errors: dict[str, list[str]]) -> str:
     words = [MARKS[run.probe.status].emoji, _IMPACTS.get(verdict.impact(run.probe), "")]
     variants = [each for each in run.cell.results if each.id.base == run.probe.probe]
     for failed in (each for each in variants if each.error and each.status != "non-finite"):
-        signature = verdict.error_signature(failed.error)
+        signature = error_signature(failed.error)
         errors[signature].append(first_line(failed.error or "", 200))
         words.append(f"<sup>{list(errors).index(signature) + 1}</sup>")
     words += [f"🩹 {name}" for name in rescuers[:1]]

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from crosspin.report import wording
 from crosspin.report.marks import MARKS, Mark, entry_mark
 from crosspin.report.table import Entry, Table
+from crosspin.results.failure import error_signature
 from crosspin.results.model import CellResult, ProbeResult
-from crosspin.results.verdict import deciding_result, error_signature
+from crosspin.results.verdict import deciding_result
 from crosspin.utils.files import digest
 
 

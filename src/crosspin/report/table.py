@@ -7,9 +7,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from crosspin.cells.expansion import Expansion
-from crosspin.cells.matrices import Matrices
-from crosspin.cells.staleness import Staleness
 from crosspin.locking.index import Releases
 from crosspin.matrix import names
 from crosspin.matrix.model import PYTHON, Matrix
@@ -17,6 +14,9 @@ from crosspin.results.model import CellResult
 from crosspin.results.store import Store, natural_order
 from crosspin.results.symptoms import OlderRelease, older_release, symptoms
 from crosspin.search.matrix_sweep import replay
+from crosspin.specs.expansion import Expansion
+from crosspin.specs.matrices import Matrices
+from crosspin.specs.staleness import Staleness
 from crosspin.utils import platforms
 from crosspin.utils.files import digest
 

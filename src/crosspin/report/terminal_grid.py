@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from packaging.version import Version
 
 from crosspin.results.display import tally
+from crosspin.results.failure import error_signature
 from crosspin.results.model import CellResult
-from crosspin.results.verdict import error_signature
 
 _LETTERS = string.ascii_uppercase
 _COLUMNS = 12

@@ -36,6 +36,8 @@ def origins(matrices: Iterable[Matrix]) -> dict[str, Origin]:
 
 def _definition(matrix: Matrix) -> str:
     settings = msgspec.to_builtins(matrix.file) | {"cutoff": ""}
+    for probe in (probe for probe in settings["probes"] if probe["isolated"]):
+        del probe["isolated"]
     for table in (settings, *settings["probes"]):
         for key in (each for each in _HASHED_IF_SET if not table.get(each)):
             table.pop(key, None)

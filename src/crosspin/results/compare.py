@@ -7,8 +7,9 @@ import msgspec
 from msgspec.structs import replace
 
 from crosspin.errors import ExitStatus
+from crosspin.results.failure import error_signature
 from crosspin.results.model import CellResult, ProbeResult
-from crosspin.results.verdict import describe, error_signature, judge
+from crosspin.results.verdict import describe, judge
 
 Kind = Literal["broke", "fixed", "changed", "new", "unknown"]
 Pair = tuple[CellResult | None, CellResult]  # the accepted result, if there is one, and the new one
@@ -42,7 +43,8 @@ def probe_outcome(result: ProbeResult) -> tuple[object, ...]:
     # Converters number their tensors, so a finding is known by its shape and counts, not its name.
     findings = {(each.kind, each.shape, each.posinf, each.neginf, each.nan) for each in result.findings}
     failed_checks = {each.name for each in result.checks if each.status not in ("pass", "untestable")}
-    return result.status, result.stage, error_signature(result.error), findings, failed_checks
+    stage = "" if result.status in ("error", "non-finite") else result.stage  # the error or the tensor says more
+    return result.status, stage, error_signature(result.error), findings, failed_checks
 
 
 def changed_probes(before: CellResult, after: CellResult) -> list[tuple[ProbeResult, ProbeResult]]:
@@ -54,7 +56,13 @@ def changed_probes(before: CellResult, after: CellResult) -> list[tuple[ProbeRes
 def _has_changed(old: ProbeResult, new: ProbeResult) -> bool:
     """A known failure must not hide a new one. Results stored without `tests` do not say which tests failed."""
     same_tests = set(old.failed_tests) == set(new.failed_tests) and old.tests.get("failed") == new.tests.get("failed")
-    return probe_outcome(old) != probe_outcome(new) or (bool(old.tests) and not same_tests)
+    return probe_outcome(old) != probe_outcome(new) or (bool(old.tests) and not same_tests) or _skips_more(old, new)
+
+
+def _skips_more(old: ProbeResult, new: ProbeResult) -> bool:
+    """Tell whether the same tests, on other versions, pass only by skipping some that ran before."""
+    skipped, passed = (new.tests.get(kind, 0) - old.tests.get(kind, 0) for kind in ("skipped", "passed"))
+    return bool(old.tests) and old.source == new.source and skipped > 0 > passed
 
 
 def same_outcome(accepted: CellResult, result: CellResult) -> bool:
@@ -115,6 +123,8 @@ def _newly_failed(old: ProbeResult, new: ProbeResult) -> list[str]:
 def _describe_change(old: ProbeResult, new: ProbeResult) -> str:
     if tests := _newly_failed(old, new):
         return f"{new.probe}: newly failing: {', '.join(tests)}"
+    if _skips_more(old, new):
+        return f"{new.probe}: now skips tests that passed before"
     return f"{new.probe}: {old.status} -> {new.status} {describe(new)}".strip()
 
 

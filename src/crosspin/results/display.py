@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from crosspin.probes.libraries import libraries
 from crosspin.results.compare import Change, Pair, cannot_be_compared, compare, label, same_outcome
+from crosspin.results.failure import error_signature
 from crosspin.results.model import STATUSES, CellResult, ProbeResult
-from crosspin.results.verdict import error_signature, impact, is_unchecked
+from crosspin.results.verdict import impact, is_unchecked
 from crosspin.utils.text import count, first_line, shorten
 
 _SHOWN_CHANGES = _SHOWN_TESTS = 20

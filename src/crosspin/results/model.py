@@ -11,6 +11,7 @@ import msgspec
 
 from crosspin.locking.model import Clash
 from crosspin.probes.ids import ProbeId, parse_probe_id
+from crosspin.results.failure import Failure, Frame
 from crosspin.scan.finding import Finding
 
 # Worst first.
@@ -50,6 +51,7 @@ class ProbeResult(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     stage: Stage
     error: str | None = None
     origin: str = ""  # the file that raised the error
+    frames: tuple[Frame, ...] = ()  # of a command's traceback, the outermost first
     checks: tuple[Check, ...] = ()
     findings: tuple[Finding, ...] = ()
     allowed: tuple[str, ...] = ()  # the findings that the matrix calls harmless, each with its reason
@@ -59,9 +61,10 @@ class ProbeResult(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     output: str = ""  # the tail, after a crash, a timeout, or an error in a project's own probe
     tests: dict[str, int] = {}  # how many of a project's own tests passed, failed, were skipped and so on
     failed_tests: tuple[str, ...] = ()
+    ran_tests: tuple[str, ...] = ()  # those that were not skipped; only for a search, and so never stored
     inputs: tuple[str, ...] = ()  # the project's files that it read
     readers: tuple[str, ...] = ()  # the formats of the models that it had scanned
-    source: str = ""  # the hash of its code and settings, and of those inputs and readers
+    source: str = ""  # the hash of its revisions and settings, and of those inputs and readers
     step: str = ""  # the content key of its costly step
     later_steps: tuple[str, ...] = ()
     reused_from: str | None = None  # the cell in which the costly step was measured
@@ -70,6 +73,12 @@ class ProbeResult(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     @property
     def id(self) -> ProbeId:
         return parse_probe_id(self.probe)
+
+    @property
+    def failure(self) -> Failure:
+        if self.findings and not self.error:
+            return Failure("", f"{self.findings[0].model} is not finite: {self.findings[0].describe()}".lstrip())
+        return Failure.from_error(self.error or "", self.frames)
 
 
 class ForcedRun(msgspec.Struct, frozen=True, kw_only=True, gc=False):

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
+from crosspin.results.failure import error_signature
 from crosspin.results.model import CellResult
-from crosspin.results.verdict import error_signature
 
 
 def symptoms(result: CellResult, package: str) -> list[str]:

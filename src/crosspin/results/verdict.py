@@ -1,11 +1,15 @@
 """From probes' results to a cell's status and reason."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from crosspin.probes.export.workarounds import INFINITY_ERROR
-from crosspin.results.model import PARITY, STATUSES, ProbeResult, Stage, Status, worst
+from crosspin.results.failure import Failure, error_signature
+from crosspin.results.model import PARITY, STATUSES, CellResult, ProbeResult, Stage, Status, worst
 from crosspin.utils.text import first_line
 
 HARMLESS = "it still quantizes and predicts well"
@@ -82,7 +86,52 @@ def is_unchecked(result: ProbeResult) -> bool:
     return result.status == "pass" and any(skipped)
 
 
-def error_signature(error: str | None) -> str:
-    """An error without what differs between runs and releases: numbers, and the file that an import names."""
-    line = re.sub(r" \([^()]*(?:\.py|\.so|unknown location)\)", "", first_line(error or "", 1000))
-    return re.sub(r"(?<![A-Za-z\d])\d+(?:\.\d+)*(?:e[+-]?\d+)?", "N", line)
+def failure_of(result: CellResult) -> Failure:
+    """Say how a cell failed: as its deciding probe did, or else why none ran."""
+    culprit = deciding_result(result.results)
+    return culprit.failure if culprit else Failure("", result.reason)
+
+
+def outcome_key(result: CellResult) -> Hashable:
+    """Give what two cells share if they have the same outcome, for searches that look for where it changes.
+
+    Two exceptions are two outcomes. Wrong numbers are one, whichever tensor or figure shows them.
+    """
+    culprit = deciding_result(result.results)
+    if culprit is None:
+        return result.status, result.clash.package if result.clash else ""
+    error = error_signature(culprit.error) if culprit.status == "error" else ""
+    return result.status, result.rescued_by, culprit.probe, error
+
+
+def held_to(before: CellResult, result: CellResult) -> CellResult:
+    """Withdraw a pass in which a test that ran before was skipped, or was gone."""
+    earlier = {probe.id.base: probe.ran_tests for probe in before.results}
+    probes = []
+    for probe in result.results:
+        lost = _lost_tests(earlier.get(probe.id.base, ()), probe.ran_tests) if probe.status == "pass" else []
+        error = f"{lost[0]} ran before, and is now skipped or gone." if lost else ""
+        probes.append(replace(probe, status="untestable", error=error) if lost else probe)
+    return with_verdict(replace(result, results=tuple(probes))) if tuple(probes) != result.results else result
+
+
+def _lost_tests(before: Sequence[str], now: Sequence[str]) -> list[str]:
+    """Compare tests by their number for each function, since a parameter's name may hold a version."""
+    missing = Counter(name.partition("[")[0] for name in before) - Counter(name.partition("[")[0] for name in now)
+    # What failed before may have been a whole file or class, which could not be imported or set up.
+    parts = {part for name in now for part in re.split(r"::|[./]", name)} if missing else set()
+    files = {name.partition("::")[0] for name in now}
+    return [name for name in missing if name not in files and not _is_suite(name, parts)]
+
+
+def _is_suite(name: str, parts: set[str]) -> bool:
+    suite = re.fullmatch(r"(?:unittest\.loader\._FailedTest\.|\w+ \()(?:[\w.]*\.)?(\w+)\)?|(?:.*/)?(\w*)", name)
+    return suite is not None and (suite[1] or suite[2] or "") in {*parts, ""}
+
+
+def with_verdict(result: CellResult) -> CellResult:
+    """Give a cell the status that its probes' results amount to."""
+    verdict = judge(result.results)
+    return replace(
+        result, status=verdict.status, stage=verdict.stage, reason=verdict.reason, rescued_by=verdict.rescued_by
+    )

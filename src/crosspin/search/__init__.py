@@ -1,1 +1,1 @@
-"""Which version to try next, given the outcomes so far. Nothing here runs anything."""
+"""Searches, each of which says what to try next from the outcomes so far, and the driver that runs them."""

@@ -1,12 +1,12 @@
 """Finds where a cell's outcome changes, stepping over the points that have a third outcome."""
 
-from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
 from crosspin.errors import Unavailable
 from crosspin.results.model import CellResult
-from crosspin.results.verdict import error_signature
+from crosspin.results.verdict import held_to, outcome_key
 from crosspin.search.bisection import Bisection
+from crosspin.search.protocol import Search
 from crosspin.utils.progress import Progress, Update, silent
 
 MAX_UNKNOWN_IN_A_ROW = 3  # more than that is an outage, not a quirk of some releases
@@ -23,33 +23,26 @@ class Boundary:
 
     @property
     def found(self) -> bool:
-        return outcome(self.results[self.before]) != outcome(self.results[self.after])
+        return outcome_key(self.results[self.before]) != outcome_key(self.results[self.after])
 
 
-def outcome(result: CellResult) -> Hashable:
-    """Two exceptions are two outcomes. Wrong numbers are one, whichever tensor or figure shows them."""
-    if not result.ran:
-        return result.status, result.clash.package if result.clash else ""
-    return tuple(
-        (each.status, error_signature(each.error) if each.status == "error" else "") for each in result.results
-    )
-
-
-def find_boundary(count: int, measure: Callable[[int], CellResult], progress: Progress = silent) -> Boundary:
+def find_boundary(count: int, progress: Progress = silent) -> Search[int, Boundary]:
+    """Search the points from 0 to `count - 1`. A pass that skips a test which ran at an end is another outcome."""
     search = Bisection(0, count - 1)
-    results: dict[int, CellResult] = {}
-    for end in (search.low, search.high):
-        results[end] = measure(end)
-        if results[end].has_unknown:
-            raise Unavailable(f"{results[end].name}: nothing was learnt. {results[end].reason}")
+    first, last = yield [search.low, search.high]
+    results = {search.low: held_to(last, first), search.high: held_to(first, last)}
+    for end in (result for result in results.values() if result.has_unknown):
+        raise Unavailable(f"{end.name}: nothing was learnt. {end.reason}")
+    passing = next((result for result in results.values() if result.status == "pass"), first)
     unknown_in_a_row = 0
-    while outcome(results[search.low]) != outcome(results[search.high]) and (point := search.next_point()):
+    while outcome_key(results[search.low]) != outcome_key(results[search.high]) and (point := search.next_point()):
         try:
-            result = results[point] = measure(point)
+            (result,) = yield [point]
         except KeyboardInterrupt:
             ends = (f"{results[end].name} ({results[end].status})" for end in (search.low, search.high))
             progress(Update(f"So far, the change lies between {' and '.join(ends)}."))
             raise
+        result = results[point] = held_to(passing, result)
         unknown_in_a_row = unknown_in_a_row + 1 if result.has_unknown else 0
         if unknown_in_a_row == MAX_UNKNOWN_IN_A_ROW:
             raise Unavailable(f"{result.name}: nothing was learnt, {unknown_in_a_row} times in a row. {result.reason}")
@@ -60,9 +53,9 @@ def find_boundary(count: int, measure: Callable[[int], CellResult], progress: Pr
 def _narrow(search: Bisection, point: int, results: dict[int, CellResult]) -> None:
     result, low, high = results[point], results[search.low], results[search.high]
     has_run = result.ran and not result.has_unknown
-    if outcome(result) == outcome(low):
+    if outcome_key(result) == outcome_key(low):
         search.low = point
-    elif outcome(result) == outcome(high):
+    elif outcome_key(result) == outcome_key(high):
         search.high = point
     # An end that never ran was not the outcome to look for, if the probe has two of its own in the range.
     elif has_run and not low.ran:

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from crosspin.cells.expansion import Expansion
 from crosspin.matrix.names import Choice, format_name, last_patches
 from crosspin.results.bounds import declared_range
 from crosspin.results.model import CellResult
 from crosspin.search.ranges import RangeSearch
+from crosspin.specs.expansion import Expansion
 
 DEFAULT_STRIDE = 8
 

@@ -1,34 +1,33 @@
 """Sweeps a matrix's grid. Only measured results are stored, so a table infers the others by replaying the sweep."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 
-from crosspin.cells.expansion import Expansion
 from crosspin.results.model import CellResult
-from crosspin.search.sweep import Point, inferred_cell, sweep
+from crosspin.search.protocol import Search, answer, renamed
+from crosspin.search.sweep import inferred_cell, sweep
+from crosspin.specs.expansion import Expansion
+
+_NOT_STORED = CellResult(name="", status="unknown", reason="", platform="", python="", cutoff="")
 
 
 def sweep_matrix(
-    expansion: Expansion,
-    unresolved: Collection[str],
-    run: Callable[[list[str]], Iterable[CellResult]],
-    at_hand: Mapping[str, CellResult],
-) -> list[CellResult]:
-    """The inferred results. `run` gives the results of the named cells, and `at_hand` are current ones from before."""
+    expansion: Expansion, unresolved: Collection[str], at_hand: Mapping[str, CellResult]
+) -> Search[str, list[CellResult]]:
+    """Ask for cells by name, and return the inferred results. `at_hand` are current results from before."""
     points = expansion.points()
+    if not points:
+        return []
     names = {point: name for name, point in points.items()}
-
-    def measure(wanted: Sequence[Point]) -> dict[Point, CellResult]:
-        return {points[result.name]: result for result in run([names[point] for point in wanted])}
-
     shape = [max(places) + 1 for places in zip(*names, strict=True)]
     holes = [points[name] for name in unresolved if name in points]
     known = {points[name]: result for name, result in at_hand.items() if name in points}
-    sources = sweep(shape, holes, measure, known) if points else {}
+    sources = yield from renamed(sweep(shape, holes, known), names.__getitem__)
     return [inferred_cell(source, names[point], expansion.versions(names[point])) for point, source in sources.items()]
 
 
 def replay(expansion: Expansion, results: Iterable[CellResult]) -> list[CellResult]:
-    """What a sweep infers from these results, of which the stale ones do not count."""
+    """Infer what a sweep would from these results, of which the stale ones do not count."""
     current = {result.name: result for result in results if not result.stale}
     unresolved = [name for name, result in current.items() if not result.ran]
-    return sweep_matrix(expansion, unresolved, lambda names: filter(None, map(current.get, names)), current)
+    search = sweep_matrix(expansion, unresolved, current)
+    return answer(search, lambda names: [current.get(name, _NOT_STORED) for name in names])

@@ -5,23 +5,23 @@ bisected, and the whole box is cut there. That goes on until all that is known i
 """
 
 import itertools
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 
 from crosspin.results.model import CellResult
-from crosspin.results.verdict import deciding_result, error_signature
+from crosspin.results.verdict import outcome_key
+from crosspin.search.protocol import Search
 
 Point = tuple[int, ...]  # a place along each axis
-Measure = Callable[[Sequence[Point]], Mapping[Point, CellResult]]
 _Box = tuple[range, ...]
 _Step = tuple[set[Point], list[_Box]]  # the points to run, and the boxes to look at after that
 
 
 def sweep(
-    shape: Sequence[int], holes: Collection[Point], measure: Measure, at_hand: Mapping[Point, CellResult]
-) -> dict[Point, CellResult]:
-    """For each point without a result, a measured result whose outcome it is taken to share.
+    shape: Sequence[int], holes: Collection[Point], at_hand: Mapping[Point, CellResult]
+) -> Search[Point, dict[Point, CellResult]]:
+    """Find, for each point without a result, a measured result whose outcome it is taken to share.
 
-    `holes` cannot be run, as they do not resolve. If `measure` leaves a point out, nothing is inferred from it.
+    `holes` cannot be run, as they do not resolve. Nothing is inferred from an `unknown`.
     Results `at_hand` steer nothing unless they contradict an inference, so a replay asks for the same points.
     """
     grid = _Grid(holes, at_hand)
@@ -29,13 +29,13 @@ def sweep(
     while boxes:
         steps = [grid.step(box) for box in boxes]
         if wanted := sorted(point for points, _ in steps for point in points):
-            grid.record(wanted, measure(wanted))
+            grid.record(dict(zip(wanted, (yield wanted), strict=True)))
         boxes = [box for _, following in steps for box in following]
     return grid.inferred
 
 
 def inferred_cell(source: CellResult, name: str, axes: dict[str, str]) -> CellResult:
-    """It has the verdict of `source` and none of its probes, since nothing ran."""
+    """Make a result with the verdict of `source` and none of its probes, since nothing ran."""
     return CellResult(
         name=name,
         status=source.status,
@@ -59,9 +59,11 @@ class _Grid:
         self._results: dict[Point, CellResult] = {}
         self._outcomes: dict[Point, Hashable] = dict.fromkeys(holes)
 
-    def record(self, wanted: Sequence[Point], results: Mapping[Point, CellResult]) -> None:
-        self._results |= {point: results[point] for point in wanted if point in results}
-        self._outcomes |= {point: _outcome(results.get(point)) for point in wanted}
+    def record(self, results: Mapping[Point, CellResult]) -> None:
+        learnt = {point: result for point, result in results.items() if result.is_settled and result.ran}
+        self._results |= learnt
+        # Where nothing was learnt, the outcome agrees with no other.
+        self._outcomes |= {point: outcome_key(learnt[point]) if point in learnt else object() for point in results}
 
     def step(self, box: _Box) -> _Step:
         points = list(itertools.product(*box))
@@ -79,7 +81,7 @@ class _Grid:
             return witnesses, [box]
         rest = [point for point in points if point not in self._outcomes]
         if unseen := [point for point in rest if point in self._at_hand]:
-            self.record(unseen, self._at_hand)
+            self.record({point: self._at_hand[point] for point in unseen})
             return set(), [box]
         self.inferred |= {point: self._results[_nearest_corner(point, box)] for point in rest}
         return set(), []
@@ -93,14 +95,6 @@ class _Grid:
                 before, lines[line] = lines.get(line, point), point
                 if self._outcomes[before] != self._outcomes[point]:
                     yield axis, before, point
-
-
-def _outcome(result: CellResult | None) -> Hashable:
-    culprit = deciding_result(result.results) if result and result.is_settled else None
-    if result is None or culprit is None:
-        return object()  # nothing was learnt, so it agrees with no other
-    error = error_signature(culprit.error) if culprit.status == "error" else ""
-    return result.status, result.rescued_by, culprit.probe, error
 
 
 def _length(change: tuple[int, Point, Point]) -> int:

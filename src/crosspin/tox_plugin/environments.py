@@ -20,11 +20,11 @@ from tox.config.loader.memory import MemoryLoader
 from tox.config.types import Command
 from tox.session.state import State
 
-from crosspin.cells.matrices import Matrices
+from crosspin.engine.environments.locked import interpreter
 from crosspin.errors import BadInput
 from crosspin.matrix.model import PYTHON, Matrix
 from crosspin.matrix.names import parse_name, split_factors
-from crosspin.running.virtualenv import interpreter
+from crosspin.specs.matrices import Matrices
 from crosspin.tox_plugin.stand_in import StandIn
 from crosspin.workflows.workspace import open_workspace
 

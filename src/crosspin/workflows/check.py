@@ -187,8 +187,8 @@ def _measure(root: Path, environment: Environment, relevant: list[str], probes: 
     if unversioned := [each for each in relevant if each in environment.unversioned]:
         return no_basis(f"{', '.join(unversioned)} comes from a URL or a folder, which no cell can install.")
     # Importing these would double the time of an offline answer.
+    from crosspin.engine.runner import RunOptions, open_runner
     from crosspin.locking.index import Index
-    from crosspin.running.runner import RunOptions, open_runner
     from crosspin.workflows.workspace import cell_from_pins
 
     require_cell_platform()

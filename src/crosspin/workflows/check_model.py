@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crosspin.answers.pasted.environment import read_environment
+from crosspin.engine.model_architecture import architecture_of
 from crosspin.errors import BadInput, ExitStatus
 from crosspin.probes.export import exporter_of, exporters
 from crosspin.probes.ids import Export, normalize_name
-from crosspin.running.model_architecture import architecture_of
 from crosspin.workflows.check import CheckReport, check
 
 _BEST_FIRST = (ExitStatus.OK, ExitStatus.UNKNOWN, ExitStatus.FAILED)

@@ -13,11 +13,11 @@ from packaging.dependency_groups import resolve_dependency_groups
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
-from crosspin.cells.pytest_config import find_pytest_config
-from crosspin.cells.sources import files_under
 from crosspin.errors import BadInput
 from crosspin.locking.own_wheel import OwnWheel, build_own_wheel
 from crosspin.locking.uv import Uv
+from crosspin.specs.project_files import files_under
+from crosspin.specs.pytest_config import find_pytest_config
 from crosspin.utils.files import read_text
 from crosspin.utils.requirements import normalize, package_of
 from crosspin.utils.toml import parse_toml

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from crosspin.answers.explaining import explanations
+from crosspin.answers.error_lookup import explanations
 from crosspin.answers.explanation import Explanation
 from crosspin.answers.result_sets import ResultSet, result_sets
 from crosspin.answers.unmatched import Lead, lead_of
 from crosspin.errors import ExitStatus
 from crosspin.project import find_project
+from crosspin.results.failure import error_signature
 from crosspin.results.model import CellResult, ProbeResult
-from crosspin.results.verdict import error_signature
 from crosspin.utils.platforms import current_platform
 
 _LOOKED_UP = 10  # distinct errors; each search reads through the whole table

@@ -9,18 +9,18 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from crosspin.cells.expansion import Expansion
-from crosspin.cells.model import Cell
+from crosspin.engine.pool import cores
 from crosspin.errors import BadInput, Unavailable
 from crosspin.locking.index import Index
 from crosspin.locking.lockfile import LockFile
 from crosspin.locking.missing_release import refuse_missing_release
 from crosspin.locking.model import Listing, Resolution, Unresolved
 from crosspin.locking.resolver import resolve
-from crosspin.locking.staleness import Changes, listing
+from crosspin.locking.staleness import IndexChanges, listing
 from crosspin.matrix.model import PYTHON, Matrix
 from crosspin.results.store import Store
-from crosspin.running.pool import cores
+from crosspin.specs.expansion import Expansion
+from crosspin.specs.model import Cell
 from crosspin.utils.platforms import BASELINE
 from crosspin.utils.progress import Progress, Update
 from crosspin.workflows.workspace import Workspace, open_workspace
@@ -114,7 +114,7 @@ def _listings(resolutions: Iterable[Resolution], cutoff: str, index: Index) -> d
 
 def _unaffected(cells: Sequence[Cell], old: LockFile, cutoff: str, index: Index) -> dict[str, Resolution]:
     index.prefetch(old.packages)
-    changes, kept = Changes(index, old.cutoff, cutoff, old.listings), {}
+    changes, kept = IndexChanges(index, old.cutoff, cutoff, old.listings), {}
     for cell in cells:
         stored = old.get(cell.name, replace(cell.request, cutoff=old.cutoff))
         if stored and not changes.affect(cell.request, stored):

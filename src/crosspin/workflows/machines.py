@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from crosspin.cells.model import Cell
+from crosspin.engine.dask_pool import DaskPool
+from crosspin.engine.pool import LocalPool, Pool
+from crosspin.engine.runner import RunOptions
+from crosspin.engine.shards import parse_shard, take_shard
 from crosspin.locking.index import Index
 from crosspin.results.bundle import Bundle, origins, write_bundle
 from crosspin.results.model import CellResult
-from crosspin.running.dask_pool import DaskPool
-from crosspin.running.pool import LocalPool, Pool
-from crosspin.running.runner import RunOptions
-from crosspin.running.shards import parse_shard, take_shard
+from crosspin.specs.model import Cell
 from crosspin.utils.progress import Update
 from crosspin.workflows.workspace import Workspace
 
@@ -26,10 +26,10 @@ class Machines:
     scheduler: str | None = None  # a Dask scheduler's address
     prune: bool = False  # keep no downloads
 
-    def pool(self, options: RunOptions, index: Index, deadline: float = float("inf")) -> Pool:
+    def pool(self, options: RunOptions, index: Index) -> Pool:
         if self.scheduler:
-            return DaskPool(options, self.scheduler, deadline)
-        return LocalPool(options, index, self.workers or int(self.prune), deadline)
+            return DaskPool(options, self.scheduler)
+        return LocalPool(options, index, self.workers or int(self.prune))
 
     def log_folder(self, workspace: Workspace | None) -> Path | None:
         """A scheduler's workers may not see this machine's disk."""

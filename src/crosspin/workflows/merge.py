@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from crosspin.cells.matrices import Matrices
 from crosspin.errors import BadInput
 from crosspin.results.bundle import Bundle, origins, read_bundle
 from crosspin.results.store import Store
+from crosspin.specs.matrices import Matrices
 from crosspin.utils.platforms import UV_TARGETS
 from crosspin.workflows.workspace import open_workspace
 

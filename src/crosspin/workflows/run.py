@@ -5,8 +5,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from crosspin.answers.explanation import Explanation
-from crosspin.cells import variations
-from crosspin.cells.model import Cell
+from crosspin.engine.invocation import SessionOptions
+from crosspin.engine.model_architecture import architecture_of
+from crosspin.engine.pool import Task
+from crosspin.engine.runner import RunOptions
 from crosspin.errors import BadInput, ExitStatus
 from crosspin.locking.index import Index
 from crosspin.probes.export import exporters
@@ -14,18 +16,17 @@ from crosspin.probes.ids import Export, parse_probe_id
 from crosspin.results.bundle import Origin
 from crosspin.results.compare import exit_status, narrowed_to
 from crosspin.results.model import CellResult
-from crosspin.running.invocation import SessionOptions
-from crosspin.running.model_architecture import architecture_of
-from crosspin.running.pool import Pool
-from crosspin.running.runner import RunOptions
+from crosspin.search.driver import Driver
+from crosspin.search.older_releases import find_older_releases
+from crosspin.specs import variations
+from crosspin.specs.model import Cell
 from crosspin.utils.platforms import require_cell_platform
 from crosspin.utils.progress import Progress
 from crosspin.utils.requirements import checked_requirements
-from crosspin.workflows.batch import Journal, run_cells
 from crosspin.workflows.explain import known_fixes
 from crosspin.workflows.machines import Machines
-from crosspin.workflows.older_releases import with_older_releases
-from crosspin.workflows.sweeps import run_by_sweep
+from crosspin.workflows.matrix_driver import journal_of, storing, tasks_of
+from crosspin.workflows.sweeps import search_matrices
 from crosspin.workflows.workspace import Workspace, cell_from_pins, open_workspace
 
 
@@ -81,13 +82,11 @@ def run(root: Path, request: RunRequest, progress: Progress) -> RunReport:
         keep_downloads=not request.machines.prune,
         venv=request.venv,
     )
-    pool = request.machines.pool(options, index)
-    if workspace and (request.is_whole_matrix or len(cells) > 1) and not request.session.pytest_arguments:
-        journal = Journal(workspace, [[cell.name for cell in cells], not request.session.reuse, options.force_clashes])
-        with pool.staying_warm():
-            results = _run_resumably(workspace, cells, pool, journal, request)
-    else:
-        results = run_cells(cells, pool, workspace, progress)
+    with Driver(pool=request.machines.pool(options, index), progress=progress) as driver:
+        if workspace and (request.is_whole_matrix or len(cells) > 1) and not request.session.pytest_arguments:
+            same_run = [[cell.name for cell in cells], not request.session.reuse, options.force_clashes]
+            driver.journal = journal_of(workspace, same_run)
+        results = _run_in_project(workspace, cells, driver, request) if workspace else driver.run([Task(cells[0])])
 
     accepted = [_accepted(workspace, result, narrowed=bool(request.probes) or result.partial) for result in results]
     is_declared = all(cell.as_declared for cell in cells) and not any(result.partial for result in results)
@@ -144,22 +143,21 @@ def _vary(cell: Cell, request: RunRequest, root: Path, index: Index) -> Cell:
     return cell
 
 
-def _run_resumably(
-    workspace: Workspace, cells: Sequence[Cell], pool: Pool, journal: Journal, request: RunRequest
+def _run_in_project(
+    workspace: Workspace, cells: Sequence[Cell], driver: Driver, request: RunRequest
 ) -> list[CellResult]:
-    def run_missing(wanted: Sequence[Cell]) -> list[CellResult]:
-        return run_cells(wanted, pool, workspace, workspace.progress, journal.earlier)
-
-    is_declared = request.is_whole_matrix and all(cell.as_declared for cell in cells)
-    if is_declared and request.sweep and not request.machines.shard:
-        results, others = run_by_sweep(workspace, cells, run_missing)
+    driver.keep, task_of = storing(workspace), tasks_of(workspace)
+    may_search = request.is_whole_matrix and driver.journal is not None and all(cell.as_declared for cell in cells)
+    others = []
+    if may_search and request.sweep and not request.machines.shard:
+        others = driver.drive(search_matrices(workspace, cells), task_of)
     else:
-        results, others = run_missing(cells), []
-    if is_declared and request.search:
-        results = with_older_releases(workspace.matrices, results, run_missing)
-    journal.finish()
+        driver.run([task_of(cell) for cell in cells])
+    if may_search and request.search:
+        driver.drive(find_older_releases(workspace.matrices, list(driver.results.values())), task_of)
     place = {cell.name: number for number, cell in enumerate(cells)}
-    return sorted([*results, *others], key=lambda result: place.get(result.name, len(place)))
+    results = {result.name: result for result in others} | driver.results
+    return sorted(results.values(), key=lambda result: place.get(result.name, len(place)))
 
 
 def _accepted(workspace: Workspace | None, result: CellResult, *, narrowed: bool) -> CellResult | None:

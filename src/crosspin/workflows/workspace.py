@@ -6,14 +6,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from crosspin.cells import probes
-from crosspin.cells.build import CellSettings
-from crosspin.cells.matrices import Matrices
-from crosspin.cells.model import Cell
-from crosspin.cells.pinned import pinned_cell
-from crosspin.cells.staleness import Staleness
+from crosspin.engine.session import model_fact
 from crosspin.errors import BadInput
 from crosspin.locking.index import Index
+from crosspin.locking.model import lock_hash
 from crosspin.locking.resolver import resolve
 from crosspin.matrix.model import ProbeEntry
 from crosspin.probes.catalogue import is_builtin
@@ -23,7 +19,12 @@ from crosspin.project import Project, find_project, require_project
 from crosspin.results.baseline import Baselines
 from crosspin.results.model import CellResult
 from crosspin.results.store import Store
-from crosspin.running.session import model_fact
+from crosspin.specs import probes
+from crosspin.specs.build import CellSettings
+from crosspin.specs.matrices import Matrices
+from crosspin.specs.model import Cell
+from crosspin.specs.pinned import pinned_cell
+from crosspin.specs.staleness import Staleness
 from crosspin.utils.platforms import current_platform
 from crosspin.utils.progress import Progress, silent
 
@@ -83,7 +84,7 @@ class Workspace:
         if result is None or not result.is_settled:
             return False
         lock = self.matrices.stored_lock(cell) or resolve(cell.request, self.matrices.index)
-        if not self.staleness.is_current(result, cell, lock):
+        if result.lock != lock_hash(cell.request, lock) or not self.staleness.is_current(result, cell, lock):
             return False
         # Only the hub knows whether a model has a new revision, so commands that work offline do not ask this.
         specs = {spec.id: spec for spec in cell.probes}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, ContextManager
 
 import torch
@@ -18,35 +17,29 @@ def text_encoder(model: Any, patch: ContextManager[None] | None = None) -> Trace
     length = min(clip.TOKENS, getattr(model.config, "max_position_embeddings", clip.TOKENS))
     ids = clip.token_ids(model.config.vocab_size, length)
     if model.config.model_type == "clip_text_model":
-        return _trace(model, _encode_prompt, {"input_ids": ids}, patch)
+        return trace(model, _encode_prompt, {"input_ids": ids}, patch)
     mask = (torch.arange(length) < length // 2).long()[None]
     padded = ids.masked_fill(mask == 0, getattr(model.config, "pad_token_id", None) or 0)
-    return _trace(model, _encode_padded, {"input_ids": padded, "attention_mask": mask}, patch)
+    return trace(model, _encode_padded, {"input_ids": padded, "attention_mask": mask}, patch)
 
 
 def unet(model: Any) -> Traced:
     from crosspin.cell.models import diffusion
 
-    return _trace(model, _denoise, diffusion.unet_inputs(model.config.in_channels, model.config.cross_attention_dim))
+    return trace(model, _denoise, diffusion.unet_inputs(model.config.in_channels, model.config.cross_attention_dim))
 
 
 def vae(model: Any) -> Traced:
     from crosspin.cell.models import diffusion
 
     size = diffusion.LATENT_SIZE * 2 ** (len(model.config.block_out_channels) - 1)
-    return _trace(model, _encode_and_decode, diffusion.vae_inputs(size))
+    return trace(model, _encode_and_decode, diffusion.vae_inputs(size))
 
 
 def safety_checker(model: Any) -> Traced:
     from crosspin.cell.models import safety
 
-    return _trace(model, safety.concept_scores, safety.safety_inputs(model.config.vision_config.image_size))
-
-
-def _trace(*arguments: Any) -> Traced:
-    """torch records the Python stack for every op. A new thread has none of pytest's frames, which halves the time."""
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(trace, *arguments).result()
+    return trace(model, safety.concept_scores, safety.safety_inputs(model.config.vision_config.image_size))
 
 
 def _encode_prompt(model: Any, input_ids: Any) -> dict[str, Any]:

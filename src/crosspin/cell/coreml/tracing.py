@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Callable, ContextManager
 
 import torch
@@ -52,11 +53,16 @@ def trace(
     def run(*tensors: Any) -> dict[str, Any]:
         return forward(model, **dict(zip(inputs, tensors)))
 
-    with torch.no_grad():
-        expected = run(*inputs.values())
-        with patch or contextlib.nullcontext():
-            module = torch.jit.trace(_Flat(model, run).eval(), tuple(inputs.values()), check_trace=False)
-    return Traced(module, _arrays(inputs), _arrays(expected))
+    def record() -> Traced:
+        with torch.no_grad():
+            expected = run(*inputs.values())
+            with patch or contextlib.nullcontext():
+                module = torch.jit.trace(_Flat(model, run).eval(), tuple(inputs.values()), check_trace=False)
+        return Traced(module, _arrays(inputs), _arrays(expected))
+
+    # torch records the Python stack for every op. A new thread has none of pytest's frames, which halves the time.
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(record).result()
 
 
 def _arrays(tensors: dict[str, Any]) -> dict[str, Any]:

@@ -26,9 +26,7 @@ def _step(probe: Probe, traced: Traced) -> None:
 def _convert(probe: Probe, traced: Traced) -> None:
     probe.stage("import")
     from crosspin.cell.coreml import convert, parity
-    from crosspin.cell.exporting import emulator_ops
 
-    emulator_ops.register()
     probe.stage("convert")
     model = convert.convert(traced)
     _save(probe, model, "fp16")

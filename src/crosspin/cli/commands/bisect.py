@@ -6,10 +6,10 @@ from crosspin.cli import options
 from crosspin.cli.terminal import log, print_json, say
 from crosspin.errors import ExitStatus
 from crosspin.results.display import cell_lines, describe_moves
-from crosspin.running.command.worker import Command
 from crosspin.utils.text import count, first_line
 from crosspin.workflows.bisect import CUTOFF, BisectRequest, bisect
 from crosspin.workflows.bisect.report import BisectReport
+from crosspin.workflows.trials import Command
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,6 +33,7 @@ def execute(args: argparse.Namespace) -> ExitStatus:
         python=args.python,
         pins=args.pin,
         cutoff=args.cutoff,
+        sandbox=options.sandbox_of(args),
     )
     report = bisect(Path.cwd(), request, log)
     if args.json:

@@ -17,11 +17,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--package", action="append", default=[], metavar="NAME", help="only this dependency (repeatable)")
     add("--python", metavar="PATH", help="the Python to run on (default: the active environment's, then .venv's)")
     options.add_timeout(parser)
+    options.add_sandbox(parser)
     options.add_json(parser)
 
 
 def execute(args: argparse.Namespace) -> ExitStatus:
-    request = BoundsRequest(packages=args.package, command=args.rest, python=args.python, timeout=args.timeout)
+    request = BoundsRequest(
+        packages=args.package,
+        command=args.rest,
+        python=args.python,
+        timeout=args.timeout,
+        sandbox=options.sandbox_of(args),
+    )
     report = bounds(Path.cwd(), request, log)
     if args.json:
         print_json(**vars(report))

@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> ExitStatus:
     if args.model and not args.file and not args.python:
-        from crosspin.running.command.environment import find_python  # slow to import, and rarely needed
+        from crosspin.engine.environments.installed import find_python  # slow to import, and rarely needed
 
         args.python = find_python(Path.cwd(), None)
     if bool(args.file) == bool(args.python):

@@ -38,6 +38,7 @@ def execute(args: argparse.Namespace) -> int:
         outputs=args.outputs,
         max_runs=args.max_runs,
         timeout=args.timeout,
+        sandbox=options.sandbox_of(args),
     )
     report = fix(Path.cwd(), request, log)
     if args.json:

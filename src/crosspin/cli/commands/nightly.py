@@ -23,6 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="DIR", help="for summary.md, junit.xml and site/ (default: reports/latest/night)")
     add("--only", choices=PARTS, metavar="PART", help="only `lock`, `run` or `report`; --shard implies `run`")
     options.add_machines(parser)
+    options.add_sandbox(parser)
     options.add_json(parser)
 
 
@@ -43,6 +44,7 @@ def execute(args: argparse.Namespace) -> ExitStatus:
         out=args.out,
         only=args.only,
         machines=Machines(workers=args.workers, shard=args.shard, scheduler=args.scheduler, prune=args.prune),
+        sandbox=options.sandbox_of(args),
     )
     with progress_bar() as progress:
         night = nightly(Path.cwd(), request, progress)

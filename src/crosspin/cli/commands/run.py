@@ -4,10 +4,10 @@ from pathlib import Path
 from crosspin.answers.explanation import Explanation
 from crosspin.cli import options
 from crosspin.cli.terminal import print_fields, progress_bar, say
+from crosspin.engine.invocation import SessionOptions
 from crosspin.errors import ExitStatus
 from crosspin.report.terminal_grid import grid_lines
 from crosspin.results import display
-from crosspin.running.invocation import SessionOptions
 from crosspin.workflows.machines import Machines
 from crosspin.workflows.run import RunReport, RunRequest, run
 
@@ -32,6 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--no-search", action="store_true", help="do not look for an older release that avoids an error")
     add("--all", action="store_true", help="run every cell of a matrix that has `sweep`")
     options.add_machines(parser)
+    options.add_sandbox(parser)
     add("-v", "--verbose", action="store_true", help="show the probes' own output")
     add("--venv", type=Path, help=argparse.SUPPRESS)  # the tox plugin's
     options.add_json(parser)
@@ -52,7 +53,7 @@ def execute(args: argparse.Namespace) -> ExitStatus:
         forced_runs=not args.no_forced,
         search=not args.no_search,
         sweep=not args.all,
-        session=SessionOptions(not args.no_reuse, args.rest, args.verbose),
+        session=SessionOptions(not args.no_reuse, args.rest, args.verbose, sandbox=options.sandbox_of(args)),
         machines=Machines(workers=args.workers, shard=args.shard, scheduler=args.scheduler, prune=args.prune),
         venv=args.venv,
     )

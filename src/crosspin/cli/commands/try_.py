@@ -5,8 +5,8 @@ from crosspin.cli import options
 from crosspin.cli.terminal import log, print_json, say
 from crosspin.errors import ExitStatus
 from crosspin.report.terminal_grid import grid_lines
-from crosspin.running.command.worker import Command
-from crosspin.workflows.grid import TryRequest, try_grid
+from crosspin.workflows.trials import Command
+from crosspin.workflows.try_ import TryRequest, try_grid
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -36,6 +36,7 @@ def execute(args: argparse.Namespace) -> ExitStatus:
         python=args.python,
         sweep=not args.all,
         save=args.save,
+        sandbox=options.sandbox_of(args),
     )
     report = try_grid(Path.cwd(), request, log)
     if args.json:

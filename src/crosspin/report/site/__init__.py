@@ -22,9 +22,9 @@ from crosspin.report.site.pairs import PAIRS, pair_pages, pair_path
 from crosspin.report.site.tables import CELLS, MAC, cell_pages, mark_styles, table_page, table_path
 from crosspin.report.table import Table, version_tables
 from crosspin.report.templating import render
+from crosspin.specs.project_files import SITE_MARKER
 
 _ASSETS = Path(__file__).parent.parent / "assets"
-_MARKER = ".crosspin-site"
 _DATA = "data"
 _MENU = {
     "exports.html": "Exports",
@@ -97,7 +97,7 @@ def _data_and_styles(tables: Sequence[Table], grids: Sequence[Table]) -> Iterato
         yield f"{prefix}heatmap.svg", render_heatmap(table)
         yield f"{prefix}badge.svg", render_badge(table)
     yield ".nojekyll", ""  # or GitHub Pages leaves out `_static`
-    yield _MARKER, ""
+    yield SITE_MARKER, ""
 
 
 def _write_all(folder: Path, files: Iterable[tuple[str, str]]) -> None:
@@ -109,7 +109,7 @@ def _write_all(folder: Path, files: Iterable[tuple[str, str]]) -> None:
 def _publish(built: Path, out: Path) -> None:
     if out.exists() and not out.is_dir():
         raise BadInput(f"{out}: is not a folder")
-    if (out / _MARKER).exists():
+    if (out / SITE_MARKER).exists():
         for folder in (ARCHITECTURES, CELLS, _DATA, ERRORS, PAIRS):
             shutil.rmtree(out / folder, ignore_errors=True)
     elif taken := next((out / each.name for each in built.iterdir() if (out / each.name).exists()), None):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from crosspin.answers.causes import plain_error
-from crosspin.answers.explaining import explanations
+from crosspin.answers.error_lookup import explanations
 from crosspin.answers.explanation import Explanation
 from crosspin.answers.matching import Signature, essence, signatures
 from crosspin.answers.pairs.explanation import blamed_cells

@@ -1,32 +1,30 @@
 """Finds the release, or the instant, at which an outcome changes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from crosspin.cells.model import Cell
-from crosspin.cells.variations import with_cutoff
+from crosspin.engine.invocation import SessionOptions
+from crosspin.engine.pool import LocalPool, Task
+from crosspin.engine.runner import RunOptions
+from crosspin.engine.sandbox import SandboxOptions
 from crosspin.errors import BadInput
 from crosspin.locking.index import Index
-from crosspin.locking.model import lock_hash
 from crosspin.locking.resolver import resolve
 from crosspin.matrix.model import PYTHON
-from crosspin.results.model import CellResult
-from crosspin.running.command.worker import Command
-from crosspin.running.runner import RunOptions, open_runner
 from crosspin.search.boundary import find_boundary
-from crosspin.utils.cache import remove_abandoned_work
+from crosspin.search.driver import Driver
+from crosspin.specs.model import Cell
+from crosspin.specs.variations import with_cutoff
 from crosspin.utils.cutoffs import checked_cutoff, now
 from crosspin.utils.platforms import require_cell_platform
-from crosspin.utils.progress import Progress, Update
+from crosspin.utils.progress import Progress
 from crosspin.utils.requirements import by_package, checked_requirements, package_of, specifier_of
-from crosspin.utils.text import first_line
 from crosspin.workflows.bisect.candidates import Candidates, along_cutoffs, along_releases, releases_between
 from crosspin.workflows.bisect.report import BisectReport, report_of
-from crosspin.workflows.command.cells import CommandCells, refuse_fixed
-from crosspin.workflows.command.copies import open_copies
+from crosspin.workflows.trials import Command, open_workbench
 from crosspin.workflows.workspace import cell_from_pins
 
 CUTOFF = "cutoff"
@@ -41,6 +39,7 @@ class BisectRequest:
     python: str | None = None  # the command's environment
     pins: Sequence[str] = ()
     cutoff: str | None = None
+    sandbox: SandboxOptions = field(default_factory=SandboxOptions)
 
 
 def bisect(root: Path, request: BisectRequest, progress: Progress) -> BisectReport:
@@ -50,40 +49,34 @@ def bisect(root: Path, request: BisectRequest, progress: Progress) -> BisectRepo
         return _bisect_command(root, package, request.command, request, progress)
     index = Index(root)
     candidates = _candidates(root, package, request, index)
-    remove_abandoned_work()
-    by_lock: dict[str, CellResult] = {}
-    with open_runner(RunOptions(), index) as runner:
 
-        def measure(point: int) -> CellResult:
-            cell = candidates.cell_at(candidates.points[point])
-            resolution = resolve(cell.request, index)
-            lock = lock_hash(cell.request, resolution)
-            if lock not in by_lock:  # many instants have one lock
-                by_lock[lock] = runner.run(cell, resolution)
-                reason = f"; {first_line(by_lock[lock].reason, 140)}" if by_lock[lock].reason else ""
-                progress(Update(f"[{len(by_lock)}] {cell.name}: {by_lock[lock].status}{reason}"))
-            return replace(by_lock[lock], name=cell.name, cutoff=cell.request.cutoff)
+    def task(point: int) -> Task:
+        cell = candidates.cell_at(candidates.points[point])
+        return Task(cell, resolve(cell.request, index))  # many instants have one lock, and so one run
 
-        boundary = find_boundary(len(candidates.points), measure, progress)
-    return report_of(package, candidates.points, candidates.published, boundary, len(by_lock))
+    pool = LocalPool(RunOptions(SessionOptions(sandbox=request.sandbox)), index)
+    with Driver(pool=pool, progress=progress, is_open_ended=True) as driver:
+        boundary = driver.drive(find_boundary(len(candidates.points), progress), task)
+    return report_of(package, candidates.points, candidates.published, boundary, driver.runs)
 
 
 def _bisect_command(
     root: Path, package: str, command: Command, request: BisectRequest, progress: Progress
 ) -> BisectReport:
-    with open_copies(root, progress) as copies:
-        points = releases_between(package, request.ends, now(), copies.index)
-        environment = copies.environment(request.python)
-        planner = copies.planner(environment)
-        refuse_fixed([package], environment)
-        with copies.trials(command, environment) as trials:
-            cells = CommandCells(environment, planner, trials, checked_requirements(request.pins, "--pin"))
-            boundary = find_boundary(
-                len(points),
-                lambda point: cells.run({f"{package} {points[point]}": {package: points[point]}})[0],
-                progress,
+    pins = checked_requirements(request.pins, "--pin")
+    with open_workbench(root, request.python, request.sandbox, progress) as bench:
+        points = releases_between(package, request.ends, now(), bench.index)
+        trials = bench.trials(bench.environment())
+        trials.refuse_fixed([package])
+
+        def task(point: int) -> Task:
+            return trials.task(
+                command, trials.as_installed_today({package: points[point]}, pins), f"{package} {points[point]}"
             )
-    return report_of(package, points, {}, boundary, trials.runs)
+
+        with trials.driver(command) as driver:
+            boundary = driver.drive(find_boundary(len(points), progress), task)
+    return report_of(package, points, {}, boundary, driver.runs)
 
 
 def _checked_package(request: BisectRequest) -> str:

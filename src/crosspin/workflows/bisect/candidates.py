@@ -7,14 +7,14 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 from packaging.version import InvalidVersion, Version
 
-from crosspin.cells.model import Cell
-from crosspin.cells.variations import with_cutoff
 from crosspin.errors import BadInput, Unavailable
 from crosspin.locking.index import Index
 from crosspin.locking.missing_release import nearest, refuse_missing_release
 from crosspin.locking.model import Lock
 from crosspin.locking.resolver import resolve
 from crosspin.results.compare import moved_packages
+from crosspin.specs.model import Cell
+from crosspin.specs.variations import with_cutoff
 from crosspin.utils.cutoffs import instant, parse_cutoff
 
 

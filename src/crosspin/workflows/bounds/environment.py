@@ -1,48 +1,47 @@
 """The environment that `bounds` starts from: the project and what its tests need, at their newest releases."""
 
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from crosspin.engine.environments.installed import UserEnvironment, read_environment
+from crosspin.engine.environments.model import under
+from crosspin.engine.sandbox.mirror import Mirror
 from crosspin.errors import BadInput
 from crosspin.locking.proof import is_outage
-from crosspin.locking.uv import UvFailed
-from crosspin.running.command.environment import UserEnvironment, find_python, read_environment
-from crosspin.running.command.folder_copy import FolderCopy
+from crosspin.locking.uv import NoSolution
 from crosspin.utils.progress import Update
 from crosspin.utils.requirements import package_of, with_extras
-from crosspin.workflows.command.copies import Copies
 from crosspin.workflows.declarations import read_declarations
+from crosspin.workflows.trials import Workbench
+
+_LARGE_BYTES = 64_000_000  # a larger file is linked, and not copied
 
 
-def install_project(
-    copies: Copies, python: str | None, asked: Sequence[str]
-) -> tuple[UserEnvironment, dict[str, Requirement]]:
-    """Also the project's requirements that apply on that Python, by package."""
-    source = FolderCopy(copies.snapshot(), copies.work / "source", (copies.work, copies.work))
-    source.restore()  # a build leaves files in the folder that it runs in
-    found = read_declarations(source.root, copies.index.uv)
-    executable = copies.empty_environment(find_python(copies.root, python) or sys.executable)
+def install_project(bench: Workbench, asked: Sequence[str]) -> tuple[UserEnvironment, dict[str, Requirement]]:
+    """Make the environment. Also returns the project's requirements that apply on its Python, by package."""
+    Mirror(top=bench.work / "source", copied={bench.root: _LARGE_BYTES}).build()  # a build leaves files where it runs
+    found = read_declarations(under(bench.work / "source", bench.root), bench.index.uv)
+    executable = bench.empty_environment()
     interpreter = read_environment(executable).interpreter
     declared = _applying(found.requires, interpreter.markers)
     if not declared:
         raise BadInput("found no dependencies in pyproject.toml, setup.py or requirements.txt")
     for name in (each for each in asked if canonicalize_name(each.strip()) not in declared):
         raise BadInput(f"--package {name}: is not one of the project's dependencies: {', '.join(declared)}")
-    copies.progress(Update(f"Installing the project and what its tests need, on Python {interpreter.minor}."))
+    bench.progress(Update(f"Installing the project and what its tests need, on Python {interpreter.minor}."))
     # A pin for development would hide the newest release of a dependency.
     needs = [with_extras(each) if package_of(each) in declared else each for each in found.test_needs]
     wanted = [*([str(found.wheel.path)] if found.wheel else []), *found.requires, *needs, "pytest"]
     try:
-        copies.index.uv("pip", "install", "--no-sources", f"--python={executable}", *wanted)
-    except UvFailed as error:
-        if "No solution found" in error.output and not is_outage(error.output):
+        bench.index.uv("pip", "install", "--no-sources", f"--python={executable}", *wanted)
+    except NoSolution as error:
+        if not is_outage(error.output):
             raise BadInput(f"the project cannot be installed with what its tests need. {error}") from None
         raise
-    import_path = [copies.root] if found.wheel else [copies.root / "src", copies.root]
+    import_path = [bench.root] if found.wheel else [bench.root / "src", bench.root]
     Path(interpreter.sites[0], "_project.pth").write_text(
         "".join(f"{each}\n" for each in import_path), encoding="utf-8"
     )

@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 
 from crosspin.errors import ExitStatus
 from crosspin.search.edges import Edge
-from crosspin.search.leads import Versions
+from crosspin.search.protocol import Versions
 from crosspin.workflows.bounds.diff import declaration_diff
 from crosspin.workflows.fix.report import FixReport
 

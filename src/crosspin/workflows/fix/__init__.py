@@ -1,27 +1,27 @@
 """Finds the smallest change of versions that makes a user's command pass, and proves it by running."""
 
+import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from crosspin.answers.diagnosis.leads import Diagnoser
-from crosspin.answers.diagnosis.suspects import Owners
 from crosspin.answers.result_sets import result_sets
+from crosspin.engine.environments.installed import UserEnvironment
+from crosspin.engine.sandbox import SandboxOptions
 from crosspin.errors import BadInput, Unavailable
 from crosspin.probes.ids import parse_probe_id
-from crosspin.running.command.environment import UserEnvironment, find_python
-from crosspin.running.command.worker import Command
 from crosspin.utils.platforms import current_platform
 from crosspin.utils.progress import Progress
-from crosspin.workflows.command.copies import Copies, open_copies
-from crosspin.workflows.command.trials import Trials
+from crosspin.workflows.fix.diagnosis.leads import Diagnoser
+from crosspin.workflows.fix.diagnosis.suspects import Owners
 from crosspin.workflows.fix.frozen import install_frozen
-from crosspin.workflows.fix.probe_worker import ProbeWorker
+from crosspin.workflows.fix.probes import ProbeTasks
 from crosspin.workflows.fix.report import FixReport
 from crosspin.workflows.fix.search import FixSearch
 from crosspin.workflows.fix.workarounds import find_workarounds, with_workarounds
+from crosspin.workflows.trials import Command, Workbench, open_workbench
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +36,7 @@ class FixRequest:
     outputs: str = ""
     max_runs: int = 30
     timeout: float = 3600
+    sandbox: SandboxOptions = field(default_factory=SandboxOptions)
 
 
 def fix(root: Path, request: FixRequest, progress: Progress) -> FixReport:
@@ -44,34 +45,32 @@ def fix(root: Path, request: FixRequest, progress: Progress) -> FixReport:
     if request.probes and (request.command or request.outputs):
         raise BadInput("--probe takes the place of a command and its --outputs")
     command = None if request.probes else Command(request.command, request.outputs, request.timeout)
-    with open_copies(root, progress) as copies:
-        environment = _environment(copies, request)
-        planner = copies.planner(environment, _kept(request.keep, environment))
-        if command:
-            trials, uses = copies.trials(command, environment), []
-        else:
-            worker = ProbeWorker(request.probes, environment, copies.root, copies.index)
-            trials, uses = Trials([worker], copies.journal(request.probes, environment), progress), worker.uses
-        tables = next(result_sets(None, current_platform()))
-        diagnoser = Diagnoser(Owners(environment), planner, tables, copies.root, request.command, uses)
-        search = FixSearch(environment, diagnoser, trials, request.max_runs, request.python)
-        may_patch = "torch" in environment.packages and all(parse_probe_id(each).export for each in request.probes)
+    with open_workbench(root, request.python, request.sandbox, progress) as bench:
+        environment = _environment(bench, request)
+        trials = bench.trials(environment, _kept(request.keep, environment))
+        probes = ProbeTasks(trials, request.probes)
+        task_of = functools.partial(trials.task, command) if command else probes.task
+        tables, uses = next(result_sets(None, current_platform())), [] if command else probes.uses
+        diagnoser = Diagnoser(Owners(environment), trials.planner, tables, bench.root, request.command, uses)
+        driver = trials.driver(command or request.probes, request.max_runs)
+        search = FixSearch(trials, diagnoser, driver, request.python)
+        may_patch = "torch" in environment.packages and all(parse_probe_id(id).export for id in request.probes)
         try:
-            with trials:
-                names = find_workarounds(trials, request.max_runs) if may_patch else ()
-                return with_workarounds(search.run(), names)
+            with driver:
+                names = driver.drive(find_workarounds(driver), task_of) if may_patch else ()
+                return with_workarounds(driver.drive(search.search(), task_of), names)
         except KeyboardInterrupt:
             return search.so_far("It was interrupted. The same command goes on from here.", interrupted=True)
         except Unavailable as error:
             return search.so_far(f"{str(error).rstrip('.')}. The same command goes on from here.")
 
 
-def _environment(copies: Copies, request: FixRequest) -> UserEnvironment:
+def _environment(bench: Workbench, request: FixRequest) -> UserEnvironment:
     if request.freeze is not None:
-        return install_frozen(request.freeze, copies.work / "frozen", copies.index.uv, copies.progress)
-    if find_python(copies.root, request.python) is None:
+        return install_frozen(request.freeze, bench.work / "frozen", bench.index.uv, bench.progress)
+    if bench.found is None:
         raise BadInput("there is no active environment and no .venv here; give --python PATH or --freeze FILE")
-    return copies.environment(request.python)
+    return bench.environment()
 
 
 def _kept(names: Sequence[str], environment: UserEnvironment) -> list[str]:

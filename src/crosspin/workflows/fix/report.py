@@ -1,14 +1,14 @@
 """What `fix` found, in the form that `--json` prints."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 import msgspec
 
+from crosspin.engine.environments.installed import UserEnvironment
 from crosspin.errors import ExitStatus
-from crosspin.running.command.environment import UserEnvironment
 
 FixStatus = Literal["passes", "fixed", "not-found", "not-versions", "unknown"]
 
@@ -43,12 +43,22 @@ class FixReport:
 
 
 def describe_fix(changes: Mapping[str, str], environment: UserEnvironment, python: str | None) -> Fix:
-    """`python` is the user's `--python`. With it the environment may not be the active one, so the command names it."""
-    executable = environment.interpreter.executable
-    if environment.uses_uv:
+    moves = {name: VersionChange(environment.versions.get(name), version) for name, version in changes.items()}
+    return Fix(moves, _install_command(changes, environment, python, ()))
+
+
+def reinstall_command(versions: Mapping[str, str], environment: UserEnvironment, python: str | None) -> str:
+    # With uv a damaged file is a link into its cache, which is then damaged too.
+    options = ["--reinstall", "--no-cache"] if environment.installer == "uv" else ["--force-reinstall"]
+    return _install_command(versions, environment, python, [*options, "--no-deps"])
+
+
+def _install_command(
+    versions: Mapping[str, str], environment: UserEnvironment, python: str | None, options: Sequence[str]
+) -> str:
+    """Write the command. With the user's `--python` the environment may not be the active one, so it is named."""
+    if environment.installer == "uv":
         installer = ["uv", "pip", "install", *(["--python", python] if python else [])]
     else:
-        installer = [executable, "-m", "pip", "install"] if python else ["pip", "install"]
-    pins = [f"{name}=={version}" for name, version in changes.items()]
-    moves = {name: VersionChange(environment.versions.get(name), version) for name, version in changes.items()}
-    return Fix(moves, shlex.join([*installer, *pins]))
+        installer = [environment.interpreter.executable, "-m", "pip", "install"] if python else ["pip", "install"]
+    return shlex.join([*installer, *options, *(f"{name}=={version}" for name, version in versions.items())])

@@ -10,12 +10,12 @@ from pathlib import Path
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
+from crosspin.engine.environments.releases import InstallableReleases
 from crosspin.errors import BadInput
 from crosspin.locking.index import Index
 from crosspin.locking.pages import Upload
 from crosspin.matrix import names
 from crosspin.probes.libraries import libraries
-from crosspin.running.command.releases import InstallableReleases
 from crosspin.utils.requirements import exact_versions, package_of
 from crosspin.workflows.init.survey import Survey
 from crosspin.workflows.init.templating import render

@@ -8,16 +8,17 @@ from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
-from crosspin.answers.diagnosis.suspects import Owners
 from crosspin.answers.pasted.documents import read_document
 from crosspin.answers.pasted.mentions import Mention, from_requirement
 from crosspin.answers.pasted.text import read_pasted, tidy
+from crosspin.engine.environments.installed import Package, find_python, read_environment
+from crosspin.engine.environments.model import Interpreter
 from crosspin.errors import BadInput
 from crosspin.locking.own_wheel import OwnWheel, build_own_wheel
 from crosspin.locking.uv import Uv
-from crosspin.running.command.environment import Interpreter, Package, find_python, read_environment
 from crosspin.utils.requirements import package_of, with_extras
 from crosspin.workflows.declarations import find_tests, read_declarations
+from crosspin.workflows.fix.diagnosis.suspects import Owners
 
 
 @dataclass(frozen=True)

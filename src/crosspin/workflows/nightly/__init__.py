@@ -5,29 +5,32 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from crosspin.cells.model import Cell
+from crosspin.engine.invocation import SessionOptions
+from crosspin.engine.pool import Task
+from crosspin.engine.runner import RunOptions
+from crosspin.engine.sandbox import SandboxOptions
 from crosspin.errors import BadInput, Unavailable
 from crosspin.report.docs import write_tables
 from crosspin.report.site import write_site
 from crosspin.results.model import CellResult
-from crosspin.running.invocation import SessionOptions
-from crosspin.running.runner import RunOptions
+from crosspin.search.driver import Driver
+from crosspin.search.older_releases import find_older_releases
+from crosspin.specs.model import Cell
 from crosspin.utils.cutoffs import checked_cutoff, now
 from crosspin.utils.files import write_atomically
 from crosspin.utils.platforms import require_cell_platform
 from crosspin.utils.progress import Progress, Update
 from crosspin.utils.text import count
-from crosspin.workflows.audit import audit_cells, sample
-from crosspin.workflows.batch import run_cells
+from crosspin.workflows.audit import AuditRequest, audit_tasks, sample
 from crosspin.workflows.machines import Machines
+from crosspin.workflows.matrix_driver import storing, tasks_of
 from crosspin.workflows.nightly.advance import advance
 from crosspin.workflows.nightly.cells import newest_first, prerelease_cells
 from crosspin.workflows.nightly.junit import render_junit
 from crosspin.workflows.nightly.model import Night, find_news
 from crosspin.workflows.nightly.summary import render_summary
-from crosspin.workflows.older_releases import with_older_releases
 from crosspin.workflows.report import tables_of
-from crosspin.workflows.sweeps import run_by_sweep
+from crosspin.workflows.sweeps import search_matrices
 from crosspin.workflows.workspace import Workspace, open_workspace
 
 PARTS = ("lock", "run", "report")
@@ -46,6 +49,7 @@ class NightlyRequest:
     out: Path | None = None
     only: str | None = None
     machines: Machines = field(default_factory=Machines)
+    sandbox: SandboxOptions = field(default_factory=SandboxOptions)
 
     @property
     def parts(self) -> tuple[str, ...]:
@@ -91,32 +95,38 @@ def _lock(workspace: Workspace, night: Night, request: NightlyRequest) -> None:
 def _measure(workspace: Workspace, night: Night, request: NightlyRequest, deadline: float) -> None:
     matrices, machines = workspace.matrices, request.machines
     cells = machines.own_share(workspace, workspace.known_cells(request.matrices))
-    options = RunOptions(SessionOptions(logs=machines.log_folder(workspace)), keep_downloads=not machines.prune)
-    pool = machines.pool(options, matrices.index, deadline)
+    session = SessionOptions(logs=machines.log_folder(workspace), sandbox=request.sandbox)
+    may_run = "run" in request.parts
 
-    def run(wanted: Sequence[Cell]) -> list[CellResult]:
-        current = {cell.name: workspace.current_result(cell) for cell in wanted}
-        if "run" not in request.parts:  # a shard's `unknown` or flaky result does not hold, but is news
-            latest = (current[cell.name] or workspace.store.latest(cell.name) for cell in wanted)
-            return [each for each in latest if each and (current[each.name] or not each.is_settled)]
-        results = run_cells(wanted, pool, workspace, workspace.progress, lambda cell: current[cell.name], confirm=True)
-        night.ran += [result.name for result in results if not current[result.name]]
-        return results
+    def stored(cell: Cell) -> CellResult | None:
+        current = workspace.current_result(cell)
+        if current or may_run:
+            return current
+        latest = workspace.store.latest(cell.name)  # a shard's `unknown` or flaky result does not hold, but is news
+        return latest if latest and not latest.is_settled else None
 
-    cells = newest_first(matrices, cells)
-    with pool.staying_warm():
-        first = run(cells) if machines.shard else run_by_sweep(workspace, cells, run)[0]
-        swept = {result.name for result in first}
-        spare = [cell for cell in cells if matrices.by_name[cell.matrix].file.sweep and cell.name not in swept]
-        night.results = with_older_releases(matrices, [*first, *run(spare)], run)
-    done = {result.name for result in night.results}
-    night.postponed = [cell.name for cell in cells if cell.name not in done]
+    def new_driver() -> Driver:
+        pool = machines.pool(RunOptions(session, keep_downloads=not machines.prune), matrices.index)
+        return Driver(pool=pool, progress=workspace.progress, keep=storing(workspace), deadline=deadline)
+
+    cells, task_of = newest_first(matrices, cells), tasks_of(workspace, confirm=True)
+    with new_driver() as driver:
+        driver.recall, driver.max_runs = stored, float("inf") if may_run else 0
+        if not machines.shard:
+            driver.drive(search_matrices(workspace, cells), task_of)
+        driver.run([task_of(cell) for cell in cells])  # with the time that is left, what a sweep could do without
+        driver.drive(find_older_releases(matrices, list(driver.results.values())), task_of)
+    night.results, night.ran = list(driver.results.values()), driver.ran
+    night.postponed = [cell.name for cell in cells if cell.name not in driver.results]
     night.news = find_news(workspace, night.results)
     if "report" in request.parts and time.monotonic() < deadline:
         if request.prereleases:
             early = [cell for each in matrices.select(request.matrices) for cell in prerelease_cells(matrices, each)]
-            night.prereleases = run_cells(early, pool, workspace, workspace.progress)
-        night.audit = audit_cells(workspace, sample(workspace, cells, request.audit_size, now()[:10]), machines)
+            with new_driver() as driver:
+                driver.run([Task(cell) for cell in early])
+            night.prereleases = list(driver.results.values())
+        drawn = sample(workspace, cells, request.audit_size, now()[:10])
+        night.audit = audit_tasks(workspace, drawn, AuditRequest(machines=machines, sandbox=request.sandbox))
 
 
 def _write(workspace: Workspace, night: Night, request: NightlyRequest) -> None:

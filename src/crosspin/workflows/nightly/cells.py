@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 from packaging.version import Version
 
-from crosspin.cells.matrices import Matrices
-from crosspin.cells.model import Cell
 from crosspin.matrix import names
 from crosspin.matrix.model import PYTHON, Matrix
+from crosspin.specs.matrices import Matrices
+from crosspin.specs.model import Cell
 
 
 def newest_first(matrices: Matrices, cells: Sequence[Cell]) -> list[Cell]:

@@ -6,7 +6,7 @@ from crosspin.report import markup
 from crosspin.report.markup import code
 from crosspin.results.compare import label
 from crosspin.results.display import describe_moves
-from crosspin.results.verdict import error_signature
+from crosspin.results.failure import error_signature
 from crosspin.utils.text import count
 from crosspin.workflows.nightly.model import News, Night
 

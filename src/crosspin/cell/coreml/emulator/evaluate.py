@@ -7,10 +7,10 @@ from typing import Any, Mapping
 
 import numpy as np
 
-from crosspin.cell.coreml.emulator import arithmetic, layers, movement
+from crosspin.cell.coreml.emulator import arithmetic, images, indexing, layers, movement
 from crosspin.cell.coreml.emulator.program import NotEvaluated, Op, Program, Tensor
 
-OPS = {**arithmetic.OPS, **layers.OPS, **movement.OPS}
+OPS = {**arithmetic.OPS, **images.OPS, **indexing.OPS, **layers.OPS, **movement.OPS}
 _SIGNATURES = {name: inspect.signature(function) for name, function in OPS.items()}
 
 

@@ -1,4 +1,4 @@
-"""Ops that carry weights or work on images, and the ops that expand compressed weights."""
+"""Ops that carry weights, and the ops that expand compressed weights."""
 
 from __future__ import annotations
 
@@ -11,22 +11,6 @@ from crosspin.cell.coreml.emulator.program import NotEvaluated
 
 def matmul(x: Any, y: Any, transpose_x: bool = False, transpose_y: bool = False) -> Any:
     return (x.swapaxes(-1, -2) if transpose_x else x) @ (y.swapaxes(-1, -2) if transpose_y else y)
-
-
-def conv(
-    x: Any, weight: Any, strides: Any, pad_type: str, dilations: Any, groups: int, pad: Any = (), bias: Any = 0
-) -> Any:
-    if x.ndim != 4 or pad_type not in ("custom", "valid"):
-        raise NotEvaluated(f"the emulator has no {x.ndim - 2}-d conv with {pad_type} padding")
-    if pad_type == "custom":
-        x = np.pad(x, [(0, 0), (0, 0), *np.reshape(pad, (2, 2))])
-    reach = tuple((size - 1) * gap + 1 for size, gap in zip(weight.shape[2:], dilations))
-    windows = np.lib.stride_tricks.sliding_window_view(x, (1, 1, *reach))[:, :, :, :, 0, 0]
-    windows = windows[:, :, :: strides[0], :: strides[1], :: dilations[0], :: dilations[1]]
-    batch, _, height, width = windows.shape[:4]
-    columns = windows.transpose(0, 1, 4, 5, 2, 3).reshape(batch, groups, -1, height * width)
-    result = weight.reshape(groups, len(weight) // groups, -1) @ columns
-    return result.reshape(batch, -1, height, width) + _along(1, bias, 4)
 
 
 def layer_norm(x: Any, axes: Any, epsilon: float, gamma: Any = None, beta: Any = None) -> Any:
@@ -77,7 +61,6 @@ OPS: dict[str, Callable[..., Any]] = {
     "constexpr_affine_dequantize": affine_dequantize,
     "constexpr_lut_to_dense": lut_to_dense,
     "constexpr_sparse_to_dense": sparse_to_dense,
-    "conv": conv,
     "layer_norm": layer_norm,
     "linear": lambda x, weight, bias=0: x @ weight.T + bias,
     "matmul": matmul,

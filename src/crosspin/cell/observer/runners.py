@@ -1,0 +1,97 @@
+"""Logs each test's outcome from inside pytest and unittest, for a command that runs one of them."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from .eventlog import Log
+from .patching import after_import
+
+_IN_A_TEST_RUN = "CROSSPIN_IN_A_TEST_RUN"  # a worker of pytest-xdist, or a run that a test starts, logs nothing
+_UNITTEST_OUTCOMES = {
+    "addSuccess": "passed",
+    "addSkip": "skipped",
+    "addFailure": "failed",
+    "addError": "failed",
+    "addExpectedFailure": "xfailed",
+}
+_logs: list[Log] = []
+_runs: list[str] = []
+
+
+def start(log: Log) -> None:
+    _logs.append(log)
+    after_import("_pytest.config", _add_plugin)
+    after_import("unittest.runner", _patch_unittest)
+
+
+def _add_plugin(config: Any) -> None:
+    """Load this module as one of pytest's own plugins, which no variable or option of the user's turns off."""
+    config.default_plugins += (__name__,)
+
+
+def _claim() -> bool:
+    """Tell whether this is the outermost test run, which must then call `_release`."""
+    if _IN_A_TEST_RUN in os.environ:
+        return False
+    _runs.append(os.urandom(4).hex())
+    os.environ[_IN_A_TEST_RUN] = _runs[-1]
+    _logs[0]("runner")
+    return True
+
+
+def _log_test(name: str, outcome: str) -> None:
+    _logs[0]("test", name, outcome, _runs[-1])
+
+
+def _release() -> None:
+    os.environ.pop(_IN_A_TEST_RUN, None)
+
+
+def pytest_configure(config: Any) -> None:
+    if not (config.option.help or config.option.version) and _claim():
+        config.pluginmanager.register(_PytestReports())
+        config.add_cleanup(_release)
+
+
+class _PytestReports:
+    def pytest_collectreport(self, report: Any) -> None:
+        if not report.passed:
+            _log_test(report.nodeid, report.outcome)
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.outcome in ("failed", "skipped") or (report.passed and report.when == "call"):
+            if hasattr(report, "context") and not report.failed:  # a subtest; its test has a report of its own
+                return
+            has_run = not getattr(report, "wasxfail", "[NOTRUN]").startswith("[NOTRUN]")
+            _log_test(report.nodeid, "xfailed" if report.skipped and has_run else report.outcome)
+
+
+def _patch_unittest(runner: Any) -> None:
+    run = runner.TextTestRunner.run
+
+    def logged_run(self: Any, test: Any) -> Any:
+        if not _claim():
+            return run(self, test)
+        make_result = self._makeResult
+        self._makeResult = lambda: _logging(make_result())
+        try:
+            return run(self, test)
+        finally:
+            _release()
+
+    runner.TextTestRunner.run = logged_run
+
+
+def _logging(result: Any) -> Any:
+    def logged(method: Any, outcome: str) -> Any:
+        def call(test: Any, *details: Any) -> Any:
+            _log_test(test.id(), outcome)
+            return method(test, *details)
+
+        return call
+
+    for name, outcome in _UNITTEST_OUTCOMES.items():
+        setattr(result, name, logged(getattr(result, name), outcome))
+    return result

@@ -1,0 +1,65 @@
+"""The user's own environment with some packages changed. Nothing in it is touched: the changes lie beside it.
+
+So it keeps what no index has: editable installs, `+cpu` builds, local patches and conda's libraries.
+"""
+
+import os
+from collections.abc import Iterator, Mapping, Set
+from pathlib import Path
+
+from crosspin.engine.environments.installed import UserEnvironment
+from crosspin.engine.environments.model import OBSERVER_FILE, Installation, metadata_in, under
+from crosspin.locking.model import Changes
+from crosspin.locking.uv import Uv
+from crosspin.specs.model import Cell
+from crosspin.utils.files import remove_tree
+
+
+class ChangedEnvironment:
+    def __init__(self, original: UserEnvironment, folder: Path, uv: Uv, observer: str) -> None:
+        """`observer` is the line that starts the observer."""
+        self._original, self._folder, self._uv, self._observer = original, folder, uv, observer
+
+    def install(self, cell: Cell, versions: Changes, *, afresh: bool) -> Installation:
+        interpreter, packages, added = self._original.interpreter, self._original.packages, self._folder / "added"
+        remove_tree(self._folder)
+        site = under(added, interpreter.purelib)
+        self._add(versions.changed, added)
+        site.mkdir(parents=True, exist_ok=True)
+        (site / OBSERVER_FILE).write_text(self._observer, encoding="ascii")
+        replaced = [packages[name] for name in versions.changed if name in packages]
+        files = {Path(os.path.normpath(old.metadata.parent / file)) for old in replaced for file in old.files}
+        return Installation(
+            interpreter,
+            {name: package.metadata for name, package in packages.items()} | metadata_in(site),
+            [name for name, package in packages.items() if package.location],
+            added,
+            frozenset(_outermost(files, set(map(Path, interpreter.sites)))),
+        )
+
+    def _add(self, releases: Mapping[str, str], added: Path) -> None:
+        """Install under a prefix of our own, and move each part to where this environment has it."""
+        if not releases:
+            return
+        interpreter, staged = self._original.interpreter, self._folder / "staged"
+        pins = [f"{name}=={version}" for name, version in releases.items()]
+        options = ["--no-deps", "--only-binary=:all:", f"--python={interpreter.executable}", f"--prefix={staged}"]
+        if releases.items() & self._original.versions.items():  # a damaged file may be a link into uv's cache
+            options.append("--no-cache")
+        self._uv("pip", "install", *options, *pins)
+        places = {staged / "bin": interpreter.scripts, staged / "share": f"{interpreter.prefix}/share"}
+        places |= dict.fromkeys(staged.glob("lib*/python*/*-packages"), interpreter.purelib)
+        for part, place in places.items():
+            for entry in part.iterdir() if part.is_dir() else ():
+                under(added, place).mkdir(parents=True, exist_ok=True)
+                entry.rename(under(added, place) / entry.name)
+
+
+def _outermost(files: Set[Path], sites: Set[Path]) -> Iterator[Path]:
+    """Name a whole folder in place of its files where no others are left in it, since an empty one can be imported."""
+    gone = set(files)
+    folders = {folder for file in files for folder in file.parents if not sites.isdisjoint(folder.parents)}
+    for folder in sorted(folders, key=lambda folder: -len(folder.parts)):
+        if folder.is_dir() and all(entry in gone or entry.name == "__pycache__" for entry in folder.iterdir()):
+            gone.add(folder)
+    return (path for path in gone if path.parent not in gone and os.path.lexists(path))

@@ -1,0 +1,95 @@
+"""What the end of a command amounts to, as the events that a probe would have logged."""
+
+import re
+import signal
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from crosspin.engine.judge.events import Event, failure, of_kind
+from crosspin.engine.judge.evidence import Exit, stopped_early
+from crosspin.engine.judge.trouble import KILLED, command_trouble
+from crosspin.engine.observer import Facts
+from crosspin.results.failure import Failure, read_failure
+from crosspin.specs.model import ProbeSpec
+
+NOT_STARTED, EXIT_STATUS, PORT_IN_USE = "not_started", "exit_status", "port_in_use"  # facts of the result
+_SHELL_OFFSET = 128  # a shell, make or uv exits with this plus the signal that ended its child
+_CRASHES = (signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGSEGV)
+_FROM_OUTSIDE = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM, signal.SIGXCPU, signal.SIGXFSZ)
+# How sh, bash, make, xargs and Python's subprocess report a child that was killed.
+_CHILD_KILLED = re.compile(
+    r"^(?:\S+: (?:line \d+: +\d+ )?)?Killed\b(?:: 9)?(?: {2,}.*)?$|\*\*\* .*(?:Killed|Terminated|Error 1(?:37|43))$"
+    r"|terminated by signal (?:9|15)\b|Signals\.SIG(?:KILL|TERM)|SIGKILL\(-9\)|exit ?(?:code|status)\W+(?:-9|137)\b",
+    re.MULTILINE,
+)
+
+
+def command_events(spec: ProbeSpec, log: Sequence[Event], ended: Exit, facts: Facts, root: Path | None) -> list[Event]:
+    tests = [_test(name, outcome) for name, outcome in _outcomes(facts).items()]
+    remarks = [_fact(PORT_IN_USE, True)] if "ddress already in use" in ended.output else []
+    return [*log, *tests, *remarks, *_ending(spec, log, ended, facts, root)]
+
+
+def signal_of(log: Sequence[Event]) -> str | None:
+    """Name the signal that ended the command, or the program that it wraps."""
+    for returncode in (int(event.value) for event in of_kind(log, "exit")):
+        number = -returncode if returncode < 0 else returncode - _SHELL_OFFSET
+        if returncode < 0 or number in (*_CRASHES, *_FROM_OUTSIDE):
+            return Exit(-number, "").signal
+    return None
+
+
+def _ending(spec: ProbeSpec, log: Sequence[Event], ended: Exit, facts: Facts, root: Path | None) -> Iterator[Event]:
+    if stop := stopped_early(ended, "run"):
+        yield stop
+    elif not_started := of_kind(log, "not-started"):
+        yield from (_fact(NOT_STARTED, True), failure("untestable", not_started[0].error))
+    elif not of_kind(log, "end"):
+        yield failure("unknown", f"The command's end was not recorded. {ended.last_error}".strip())
+    elif signal_of(log) in [number.name for number in _FROM_OUTSIDE] or _CHILD_KILLED.search(ended.output):
+        yield failure("unknown", KILLED)
+    elif returncode := int(of_kind(log, "exit")[0].value):
+        yield from (_fact(EXIT_STATUS, returncode), _failure(returncode, signal_of(log), ended, root))
+    elif failed := [name for name, outcome in _outcomes(facts).items() if outcome == "failed"]:
+        yield _raised(read_failure(ended.output, root) or Failure("", f"{failed[0]} failed, though it exited 0."))
+    elif facts["runner"] and set(_outcomes(facts).values()) <= {"skipped"}:
+        yield failure("untestable", "Every test was skipped." if facts["test"] else "No test ran.")
+    elif spec.options["outputs"] and not of_kind(log, "handed-over"):
+        yield failure("error", f"It wrote nothing that matches {spec.options['outputs']}.")
+
+
+def _failure(returncode: int, signal_name: str | None, ended: Exit, root: Path | None) -> Event:
+    found, last_line = read_failure(ended.output, root), ended.output.strip().rpartition("\n")[2]
+    if signal_name:
+        crash = Failure(
+            "", f"{signal_name}: {ended.last_error or last_line}".rstrip(": "), found.frames if found else ()
+        )
+        return replace(_raised(crash), status="crash")
+    raised = _raised(found or Failure("", f"exit status {returncode}: {last_line}".rstrip(": ")))
+    trouble = command_trouble(ended.output)
+    return replace(raised, status="unknown", error=f"{trouble} {raised.error}") if trouble else raised
+
+
+def _raised(found: Failure) -> Event:
+    at_import = found.in_import or found.kind in ("ImportError", "ModuleNotFoundError")
+    event = failure("error", found.text, "import" if at_import else "run")
+    return replace(event, origin=found.origin, frames=found.frames)
+
+
+def _outcomes(facts: Facts) -> dict[str, str]:
+    """Give each test's outcome in the last run that had it. Within one run a failure stays, as of a teardown."""
+    outcomes: dict[str, tuple[str, str]] = {}
+    for name, outcome, run in facts["test"]:
+        if outcomes.get(name) != ("failed", run):
+            outcomes[name] = (outcome, run)
+    return {name: outcome for name, (outcome, _) in outcomes.items()}
+
+
+def _test(name: str, outcome: str) -> Event:
+    return Event(event="test", stage="run", name=name, value=outcome)
+
+
+def _fact(name: str, value: bool | float) -> Event:
+    return Event(event="fact", stage="run", name=name, value=value)

@@ -1,0 +1,153 @@
+"""Runs cells side by side, keeping similar cells on one worker so that its warm process stays useful."""
+
+import contextlib
+import os
+import queue
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from typing import NamedTuple, Protocol
+
+import psutil
+from msgspec.structs import replace
+
+from crosspin.engine.launcher import kill
+from crosspin.engine.runner import Runner, RunOptions, open_runner
+from crosspin.engine.steps import drop_steps
+from crosspin.locking.index import Index
+from crosspin.locking.model import Changes, Resolution
+from crosspin.results.compare import changed_probes, compare, label
+from crosspin.results.model import STATUSES, CellResult
+from crosspin.specs.model import Cell
+from crosspin.utils.cache import remove_abandoned_work
+
+NEVER = float("inf")
+
+
+class Task(NamedTuple):
+    cell: Cell
+    resolution: Resolution | Changes | None = None
+    expected: CellResult | None = None  # another outcome than this must show twice
+    afresh: bool = False  # it repeats an earlier task, and may reuse nothing of that
+    why: str = ""
+
+
+Done = tuple[Task, CellResult]
+
+
+def run_task_on(runner: Runner, task: Task) -> CellResult:
+    was_forced = bool(task.expected and task.expected.forced_runs)
+    first = runner.run(task.cell, task.resolution, force_clash=was_forced, afresh=task.afresh)
+    if task.expected is None or first.has_unknown or not first.ran or not compare(task.expected, first):
+        return first
+    for _, changed in changed_probes(task.expected, first):
+        drop_steps(changed)  # or the second run would only read the first one's answer
+    second = runner.run(task.cell, task.resolution)
+    if second.has_unknown or not compare(first, second):
+        return second
+    kept, other = sorted((first, second), key=lambda result: STATUSES.index(result.status))
+    return replace(kept, flaky=f"{label(other)}{f' ({other.reason})' if other.reason else ''}")
+
+
+class Pool(Protocol):
+    def run(self, tasks: Sequence[Task], deadline: float = NEVER) -> Generator[Done, None, None]:
+        """Yield each task with its result as that arrives. Past `deadline`, by `time.monotonic`, no task starts."""
+
+    def close(self) -> None:
+        """End the workers. Until then they keep their environments and warm processes."""
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def affinity(cell: Cell) -> tuple[str, ...]:
+    """Give what cells have in common if they share most of their imports and traces."""
+    lowest_layer = cell.warm[0] if cell.warm else ()
+    if costly := [f"{package} {version}" for package, version in cell.axes.items() if package in lowest_layer]:
+        return tuple(costly)  # another torch costs more than anything else, whatever the matrix
+    return cell.matrix, *list(cell.axes.values())[:1]
+
+
+class LocalPool:
+    def __init__(self, options: RunOptions, index: Index, workers: int = 0) -> None:
+        self._options, self._index, self._workers = options, index, workers or cores()
+        self._resources = contextlib.ExitStack()
+        self._idle: queue.LifoQueue[Runner] = queue.LifoQueue()
+        self._not_ours = set(psutil.Process().children())  # a program that calls crosspin may have children too
+        remove_abandoned_work()
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def run(self, tasks: Sequence[Task], deadline: float = NEVER) -> Generator[Done, None, None]:
+        # Where time may run out, the given order counts for more than warm processes.
+        backlog = _Backlog(tasks, affinity if deadline == NEVER else lambda cell: ())
+        outbox: queue.Queue[Done | BaseException | None] = queue.Queue()
+        count, job = min(self._workers, len(tasks)), (backlog, outbox, deadline)
+        threads = [threading.Thread(target=self._work, args=job, daemon=True) for _ in range(count)]
+        try:
+            for thread in threads:
+                thread.start()
+            while count:
+                item = outbox.get()
+                if isinstance(item, BaseException):
+                    raise item
+                if item is None:
+                    count -= 1
+                else:
+                    yield item
+        finally:
+            # Whatever the workers report from here on is never read, so a killed check is not taken for a crash.
+            backlog.clear()
+            while count and (alive := [thread for thread in threads if thread.is_alive()]):
+                self._kill_children()
+                alive[0].join(0.1)
+
+    def _kill_children(self) -> None:
+        for child in set(psutil.Process().children()) - self._not_ours:
+            with contextlib.suppress(psutil.Error):
+                kill([*child.children(recursive=True), child])
+
+    def _work(self, backlog: "_Backlog", outbox: "queue.Queue[Done | BaseException | None]", deadline: float) -> None:
+        try:
+            try:
+                runner = self._idle.get_nowait()
+            except queue.Empty:
+                runner = self._resources.enter_context(open_runner(self._options, self._index))
+            task = None
+            while time.monotonic() < deadline and (task := backlog.take(task)):
+                outbox.put((task, run_task_on(runner, task)))
+            self._idle.put(runner)
+        except BaseException as error:
+            outbox.put(error)
+        outbox.put(None)
+
+
+class _Backlog:
+    def __init__(self, tasks: Sequence[Task], group_of: Callable[[Cell], tuple[str, ...]]) -> None:
+        self._group_of = group_of
+        self._groups: dict[tuple[str, ...], deque[Task]] = {}
+        for task in tasks:
+            self._groups.setdefault(group_of(task.cell), deque()).append(task)
+        self._untouched = deque(self._groups)
+        self._lock = threading.Lock()
+
+    def take(self, previous: Task | None) -> Task | None:
+        """Take the next of the same group, else the first of a new group, else any that is left."""
+        with self._lock:
+            key = self._group_of(previous.cell) if previous else None
+            if key not in self._groups:
+                key = self._untouched.popleft() if self._untouched else next(iter(self._groups), None)
+            if key is None:
+                return None
+            task = self._groups[key].popleft()
+            if not self._groups[key]:
+                del self._groups[key]
+            return task
+
+    def clear(self) -> None:
+        with self._lock:
+            self._groups.clear()
+            self._untouched.clear()

@@ -1,1 +1,0 @@
-"""From a lock to an environment, its probes, and their results."""

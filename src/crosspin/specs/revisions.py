@@ -1,0 +1,45 @@
+"""The declared revisions of crosspin's own parts. A result is a fact about these, and not about their source text.
+
+Raise a part's revision when a change to it can change an outcome: the results that used it then become stale.
+`crosspin audit --cover` runs the cells that show whether one must rise.
+"""
+
+import functools
+import json
+from collections.abc import Collection
+from pathlib import Path
+
+from crosspin.probes.export import library_of
+from crosspin.specs.model import ProbeSpec
+from crosspin.utils.files import digest
+
+JUDGE = "judge"
+OWN_PROBES = "own-probes"  # the part of the judge that only a project's own probes meet
+
+# A part that is not listed is at revision 1. Beside the two above there are `probe:ID` (with `probe:command`),
+# `exporter:NAME`, `builder:LIBRARY`, `workaround:NAME` and `reader:FORMAT`.
+REVISIONS: dict[str, int] = {}
+
+
+def revision_hash(*parts: str) -> str:
+    """Hash the revisions of these parts."""
+    revisions = {part: REVISIONS.get(part, 1) for part in sorted(parts)}
+    stored = _first_revisions().get(" ".join(revisions)) if set(revisions.values()) == {1} else None
+    return stored or digest(revisions)
+
+
+def revisions_to_raise(spec: ProbeSpec, readers: Collection[str], *, only_with_workaround: bool) -> tuple[str, ...]:
+    """Name the parts that can have changed a probe's outcome, the likeliest first. `readers` found other tensors."""
+    if spec.is_own:
+        return ("probe:command", OWN_PROBES, JUDGE) if spec.is_command else (OWN_PROBES, JUDGE)
+    export = spec.id.export
+    own = [f"exporter:{export.exporter}", f"builder:{library_of(export.architecture)}"] if export else []
+    workarounds = [f"workaround:{name}" for name in spec.id.workarounds if only_with_workaround]
+    return (*workarounds, *(own or [f"probe:{spec.id.base}"]), *(f"reader:{name}" for name in sorted(readers)), JUDGE)
+
+
+@functools.cache
+def _first_revisions() -> dict[str, str]:
+    """Read the hashes by which results of format 1 name revision 1. They are part of that format, and never change."""
+    hashes: dict[str, str] = json.loads(Path(__file__).with_name("first_revisions.json").read_bytes())
+    return hashes
