@@ -3,6 +3,7 @@
 import os
 import re
 import zipfile
+import zlib
 from pathlib import Path
 
 from crosspin.errors import BadInput
@@ -17,6 +18,7 @@ LARGE_BYTES = 1 << 20  # from this size on, binary data that nothing explains ma
 SHARED_SUFFIXES = {".bin", ".ckpt"}  # PyTorch is only one of many that write these
 PROTOBUF_FORMATS = {"coreml", "onnx"}  # these can start alike, so between them the suffix decides
 _PIPELINE_MODEL = re.compile(r'"(\w{1,99})"\s*:\s*\[\s*"\w+"\s*,\s*"(?:\w*Model\w*|Autoencoder\w*)"')
+_SUFFIX = re.compile(r"\.[a-z0-9]+", re.IGNORECASE)
 NOT_TEXT = re.compile(r"[\x00-\x06\x0e-\x1a\x1c-\x1f\ufffd]")
 
 
@@ -100,7 +102,7 @@ def _by_members(path: Path) -> Format | None:
 def _without_signature(path: Path, head: bytes) -> Format | None:
     suffix = path.suffix.lower()
     if _is_companion(path):
-        return None
+        return known.COMPRESSED if _inflates_to_a_model(head) else None
     if suffix in SHARED_SUFFIXES and head and not head.startswith((known.ZIP_SIGNATURE, LFS_POINTER)):
         return known.UNKNOWN
     if found := _by_name(path):
@@ -113,9 +115,31 @@ def _without_signature(path: Path, head: bytes) -> Format | None:
         return None
     if head[257:262] == b"ustar":
         return known.ARCHIVE
+    if known.COMPRESSED_SIGNATURE.match(head):
+        return known.COMPRESSED
     if path.stat().st_size >= LARGE_BYTES:
         return known.UNKNOWN
-    return known.UNREAD_IF_BINARY.get(suffix)
+    return known.UNREAD_IF_BINARY.get(suffix) or _by_earlier_name(path)
+
+
+def _inflates_to_a_model(head: bytes) -> bool:
+    """Whether gzip or zlib data starts with a model's signature, as XGBoost's `model.json.gz` does."""
+    try:
+        inner = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(head, HEAD_BYTES)  # 32: either header
+    except zlib.error:
+        return False
+    return any(pattern.match(inner) for pattern in known.SIGNATURES)
+
+
+def _by_earlier_name(path: Path) -> Format | None:
+    """Recognise a model's name with something added to it, as in `m.pb.1`, `m.bin~` or `m.onnx.br`."""
+    for suffix in reversed(list(_SUFFIX.finditer(path.name))):
+        earlier = path.with_name(path.name[: suffix.end()])
+        if _is_companion(earlier):
+            return None
+        if _by_name(earlier) or suffix[0].lower() in known.UNREAD_IF_BINARY:
+            return known.BACKUP
+    return None
 
 
 def _is_text(head: bytes) -> bool:

@@ -15,7 +15,9 @@ def _no_reader(name: str, what: str) -> Format:
 
 
 ARCHIVE = Format("archive", "an archive, which may hold a model: unpack it and scan the folder")
+BACKUP = Format("backup", "named like a copy of a model: unpack it or give it back its suffix, and scan that")
 COMPILED_COREML = Format("mlmodelc", "a compiled Core ML model: scan the .mlpackage or .mlmodel that it came from")
+COMPRESSED = Format("compressed", "compressed data, which may be a model: unpack it and scan that")
 EXECUTORCH = _no_reader("executorch-data", "ExecuTorch's .ptd files")
 EXTERNAL_DATA = Format("data", "looks like weights, but no model in the scanned folder uses it")
 GGML = _no_reader("ggml", "GGML, the format before GGUF")
@@ -88,11 +90,14 @@ _SIGNATURES = {
 }
 SIGNATURES = {re.compile(pattern, re.DOTALL): found for pattern, found in _SIGNATURES.items()}
 ARCHIVE_SIGNATURE = re.compile(rb"PK\x03\x04|\x1f\x8b\x08|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a")
+# zlib, LZ4, LZMA, Unix compress, Snappy and joblib's first format. They are short, so text can start like some.
+COMPRESSED_SIGNATURE = re.compile(rb"x[\x01\x5e\x9c\xda]|\x04\x22M\x18|\]\x00\x00|\x1f\x9d|\xff\x06\x00\x00sNaPpY|ZF0x")
 
 _COMPANION_SUFFIXES = """
     cfg csv html ini ipynb jinja js json jsonl lock log md metadata py pyc rst sh tiktoken toml tsv txt xml yaml yml
     avif bmp gif heic ico jpeg jpg png psd svg tif tiff webp  avi flac m4a mkv mov mp3 mp4 ogg opus wav webm
     docx odt pdf pptx xlsx  otf ttf woff woff2  arrow db parquet sqlite  a dll dylib exe jar o pyd so whl  spm
+    crc sig
 """
 COMPANION_NAME = re.compile(
     rf".*\.({'|'.join(_COMPANION_SUFFIXES.split())})(\.gz)?"
