@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from crosspin.errors import BadInput
-from crosspin.scan.folders import model_files
+from crosspin.scan.folders import model_files, unmet_declaration
 from crosspin.scan.formats import SUFFIXES
 from crosspin.scan.identify import identify
 from crosspin.scan.result import FileScan, Overflow
@@ -24,6 +24,8 @@ def _scan(path: Path) -> FileScan:
 
     found = identify(path)
     if found is None and path.is_dir():
+        if declaration := unmet_declaration(path):
+            raise BadInput(f"{declaration.file.name} declares a model, but its weights are missing")
         raise BadInput("is a folder, not a model")
     if found is None:
         raise BadInput(f"not a model format that crosspin reads ({SUFFIXES})")

@@ -2,25 +2,28 @@
 
 import importlib
 import os
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from crosspin.errors import BadInput
-from crosspin.scan import shards
+from crosspin.scan import declarations, shards
+from crosspin.scan.declarations import Declaration, declaration_in
 from crosspin.scan.files import real_path
 from crosspin.scan.formats import FOLDER_SUFFIXES, MODULE_BY_SUFFIX
-from crosspin.scan.identify import identify
+from crosspin.scan.identify import has_only_companions, identify
 from crosspin.scan.known_files import UNFINISHED, UNKNOWN, UNREAD_FOLDERS, Format
 
 # In .no_exist, the hub's cache has an empty file for each name that a repository lacks.
 SKIPPED_FOLDERS = {".git", ".hg", ".svn", ".no_exist", "__MACOSX"}
 SKIPPED_FOLDERS |= {"__pycache__", ".hypothesis", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
 PACKAGE_SUFFIXES = {*FOLDER_SUFFIXES, *UNREAD_FOLDERS}
+_SNAPSHOT = re.compile(r"(?P<snapshots>(.*/)?models--[^/]+/snapshots)/[^/]+/?(?P<inner>.*)")
 
 
 def model_files(folder: Path) -> Iterator[Path]:
-    """What to pass to `scan_file`, in a fixed order: models, lookalikes, and the paths of missing shards.
+    """What to pass to `scan_file`, in a fixed order: models, lookalikes, missing shards and folders without weights.
 
     A package is one model. A file that holds another model's weights is left out.
     """
@@ -32,7 +35,56 @@ def model_files(folder: Path) -> Iterator[Path]:
     used = _data_files(formats) if doubtful else set()
     models = set(formats) - {path for path in doubtful if real_path(path) in used}
     gaps = shards.gaps(path for path in sorted(models) if formats[path] != UNFINISHED)
-    yield from sorted({*models, *gaps}, key=lambda path: (path.parent.parts, path.name))
+    bare = _bare_folders(folder, entries)
+    yield from sorted({*models, *gaps, *bare}, key=lambda path: (path.parent.parts, path.name))
+
+
+def unmet_declaration(folder: Path) -> Declaration | None:
+    """What declares a model in this folder, if the folder has none of that model's weights."""
+    with suppress(OSError):  # a folder that cannot be listed is an error already
+        if (declaration := declaration_in(folder)) and not _has_weights(folder, declaration):
+            return declaration
+    return None
+
+
+def _bare_folders(top: Path, entries: list[Path]) -> Iterator[Path]:
+    """The folders that declare a model and lack its weights. A file that is given by itself declares nothing."""
+    pipelines = {path.parent for path in entries if path.name == "model_index.json"}
+    for folder in {path.parent for path in entries if path != top and declarations.may_declare(path)}:
+        declaration = unmet_declaration(folder)
+        if not declaration:
+            continue
+        if folder.parent in pipelines and declaration.file.name == "config.json" and has_only_companions(folder):
+            continue  # the pipeline lists it
+        if not any(_has_weights(twin, declaration) for twin in _in_other_snapshots(folder, top)):
+            yield folder
+
+
+def _in_other_snapshots(folder: Path, top: Path) -> list[Path]:
+    """The same folder in each scanned snapshot. The hub's cache can have one model's files from several revisions."""
+    place = _SNAPSHOT.fullmatch(folder.absolute().as_posix())
+    if not place or not Path(place["snapshots"]).is_relative_to(top.absolute()):
+        return []
+    return [
+        twin for snapshot in Path(place["snapshots"]).glob("*") if any((twin := snapshot / place["inner"]).glob("*"))
+    ]
+
+
+def _has_weights(folder: Path, declaration: Declaration) -> bool:
+    return any(
+        (found := _format(path))
+        and not any(_claims(folder / inner, found, declaration) for inner in path.relative_to(folder).parents[:-1])
+        and declarations.can_be_weights(path, found, declaration)
+        for path in _walk(folder)
+    )
+
+
+def _claims(subfolder: Path, found: Format, outer: Declaration) -> bool:
+    """Whether weights in this subfolder are another model's. An export, as in `onnx/`, repeats the configuration."""
+    if declarations.CHECKPOINT_FOLDER.fullmatch(subfolder.name):
+        return True
+    own = declaration_in(subfolder)
+    return own is not None and (found.name in declarations.TRAINING_FORMATS or own.model_type != outer.model_type)
 
 
 def _walk(top: Path) -> Iterator[Path]:

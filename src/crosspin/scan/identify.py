@@ -61,10 +61,14 @@ def _missing_shards(names: list[str]) -> Format | None:
 def _missing_components(pipeline: Path) -> Format | None:
     """In a diffusers pipeline, only the parts that have weights have a `config.json`."""
     parts = sorted(config.parent for config in pipeline.glob("*/config.json"))
-    bare = [part.name for part in parts if all(map(_is_companion, part.iterdir()))]
+    bare = [part.name for part in parts if has_only_companions(part)]
     named = _PIPELINE_MODEL.findall((pipeline / "model_index.json").read_text(encoding="utf-8", errors="replace"))
     bare += [name for name in named if not (pipeline / name).exists()]
     return Format("pipeline", f"the weights of {', '.join(bare)} are missing") if bare else None
+
+
+def has_only_companions(folder: Path) -> bool:
+    return all(map(_is_companion, folder.iterdir()))
 
 
 def _folder(path: Path) -> Format | None:
