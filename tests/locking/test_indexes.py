@@ -135,3 +135,18 @@ def test_a_stored_conflict_ends_when_the_index_has_other_files(project, crosspin
     assert lock(crosspin).statuses["enc10-pipe20"] == "conflict"
     index.add("tokens", "0.1.5", uploaded="2024-01-01", requires=["hub"])  # from before the cutoff
     assert lock(crosspin).statuses["enc10-pipe20"] == "locked"
+
+
+@pytest.mark.parametrize("fault", [429, 503, "drop", "cut"])
+def test_a_listing_is_retried_as_often_as_uv_would(folder, index, monkeypatch, fault):
+    pauses = []
+    monkeypatch.setattr("urllib3.Retry.sleep", lambda retry, *_: pauses.append(retry.get_backoff_time()))
+    monkeypatch.delenv("UV_HTTP_RETRIES")
+    index.add("alpha", "1.0")
+    index.fail(fault, times=3)
+    assert Index(folder.root).uploads("alpha")
+    assert pauses == [0, 2, 4]
+    monkeypatch.setenv("UV_HTTP_RETRIES", "1")
+    index.fail(fault, times=2)
+    with pytest.raises(Unavailable):
+        Index(folder.root).uploads("alpha")

@@ -8,6 +8,7 @@ import hashlib
 import html
 import io
 import json
+import math
 import threading
 import zipfile
 from dataclasses import dataclass
@@ -40,6 +41,7 @@ class LoopbackIndex:
         self.is_hanging = threading.Event()
         self._files: dict[str, _File] = {}
         self._fault: tuple[int | str, int, str] | None = None
+        self._fault_end = math.inf
         self._restored = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.index = self  # type: ignore[attr-defined]
@@ -67,13 +69,14 @@ class LoopbackIndex:
                 archive.writestr("tampered.txt", "")
             file.served = buffer.getvalue()
 
-    def fail(self, how: int | str, *, after: int = 0, only: str = "") -> None:
-        """Answer with an HTTP status, "empty" or "hang", until `restore`.
+    def fail(self, how: int | str, *, after: int = 0, only: str = "", times: float = math.inf) -> None:
+        """Answer with an HTTP status, "empty", "hang", "drop" or "cut" (in the body), `times` times or until `restore`.
 
         `after` more requests are answered first. `only` limits the fault to paths that hold it, such as "/files/".
         """
         self._restored.clear()
         self._fault = (how, len(self.requests) + after, only)
+        self._fault_end = len(self.requests) + after + times
 
     def restore(self) -> None:
         self._fault = None
@@ -93,15 +96,15 @@ class LoopbackIndex:
         assert files, f"{package} {version} is not on the index"
         return files
 
-    def answer(self, path: str) -> tuple[int, bytes]:
+    def answer(self, path: str) -> tuple[int | str, bytes]:
         self.requests.append(path)
         how, start, only = self._fault or (None, 0, "")
-        how = how if len(self.requests) > start and only in path else None
+        how = how if start < len(self.requests) <= self._fault_end and only in path else None
         if how == "hang":
             self.is_hanging.set()
             self._restored.wait()
             return 503, b""
-        if isinstance(how, int):
+        if isinstance(how, int) or how in ("drop", "cut"):
             return how, b""
         kind, _, name = path.strip("/").partition("/")
         if kind == "files":
@@ -150,12 +153,14 @@ class _Handler(BaseHTTPRequestHandler):
         expected = f"Basic {base64.b64encode(index.login.encode()).decode()}"
         is_refused = index.login and self.headers["Authorization"] != expected
         status, body = (401, b"") if is_refused else index.answer(self.path)
+        if status == "drop":
+            return
         page_type = "text/html" if index.is_html else "application/vnd.pypi.simple.v1+json"
         is_page = self.path.startswith("/simple/")
         with contextlib.suppress(ConnectionError):  # uv hangs up once it has read a wheel's metadata
-            self.send_response(status)
+            self.send_response(200 if status == "cut" else status)
             self.send_header("Content-Type", page_type if is_page else "application/zip")
-            self.send_header("Content-Length", str(len(body)))
+            self.send_header("Content-Length", str(len(body) + (status == "cut")))
             self.send_header("Cache-Control", "no-cache" if is_page else index.file_caching)
             self.end_headers()
             self.wfile.write(body if self.command == "GET" else b"")

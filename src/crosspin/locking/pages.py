@@ -1,6 +1,5 @@
 """Reads the pages of one index. Its libraries are slow to import, and most commands never get here."""
 
-import os
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -11,12 +10,12 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from crosspin.errors import Unavailable
+from crosspin.locking.fetch import get
 from crosspin.locking.sources import Source
 from crosspin.utils.cutoffs import instant
 
 if TYPE_CHECKING:
     from pypi_simple import DistributionPackage
-    from requests import Response
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +60,7 @@ def read_projects(source: Source) -> set[str]:
     try:
         if folder := _folder(source):
             return {path.name for path in folder.iterdir()}
-        response = _get(source, "")
+        response = get(source, f"{source.url.rstrip('/')}/")
         response.raise_for_status()
         return {canonicalize_name(name.strip("/")) for name in IndexPage.from_response(response).projects}
     except (OSError, ValueError):
@@ -74,7 +73,7 @@ def _files(source: Source, package: str) -> "list[DistributionPackage] | None":
     if folder := _folder(source):
         page = folder / package / "index.html"
         return _from_html(page.read_bytes(), package) if page.exists() else None
-    response = _get(source, f"{package}/")
+    response = get(source, f"{source.url.rstrip('/')}/{package}/")
     if response.status_code in source.passed_over:
         return None
     response.raise_for_status()
@@ -100,15 +99,3 @@ def _folder(source: Source) -> Path | None:
 
     url = urlsplit(source.url)
     return Path(url2pathname(url.path)) if url.scheme == "file" else None
-
-
-def _get(source: Source, path: str) -> "Response":
-    from pypi_simple import ACCEPT_JSON_PREFERRED, PyPISimple
-
-    with PyPISimple(source.url, auth=source.login) as client:
-        return client.s.get(
-            client.endpoint + path,
-            headers={"Accept": ACCEPT_JSON_PREFERRED},
-            timeout=float(os.environ.get("UV_HTTP_TIMEOUT", 30)),
-            verify=os.environ.get("SSL_CERT_FILE") or True,
-        )
