@@ -9,11 +9,13 @@ import html
 import io
 import json
 import math
+import ssl
 import threading
 import zipfile
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
+from urllib.parse import urlsplit
 
 from support.wheels import Wheel, tiny_wheel
 
@@ -32,7 +34,7 @@ class _File:
 class LoopbackIndex:
     """`url` is what uv is given, and `requests` holds each path that was asked for."""
 
-    def __init__(self) -> None:
+    def __init__(self, tls: ssl.SSLContext | None = None) -> None:
         self.requests: list[str] = []
         self.file_caching = "max-age=86400, immutable"
         self.is_html = False  # pages as PEP 503 has them
@@ -45,7 +47,9 @@ class LoopbackIndex:
         self._restored = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.index = self  # type: ignore[attr-defined]
-        self.url = f"http://127.0.0.1:{self._server.server_port}/simple/"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}/simple/"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
     def add(self, package: str, version: str, *, uploaded: str = "2024-01-01", **details: Any) -> None:
@@ -53,8 +57,8 @@ class LoopbackIndex:
         self.add_wheel(tiny_wheel(package, version, **details), uploaded)
 
     def add_wheel(self, wheel: Wheel, uploaded: str = EARLY) -> None:
-        """`uploaded` is an instant, or a day and then its noon."""
-        time = uploaded if "T" in uploaded else f"{uploaded}T12:00:00Z"
+        """`uploaded` is an instant, or a day and then its noon, or empty for an index that does not say."""
+        time = uploaded if "T" in uploaded or not uploaded else f"{uploaded}T12:00:00Z"
         self._files[wheel.filename] = _File(wheel, time, hashlib.sha256(wheel.content).hexdigest(), wheel.content)
 
     def yank(self, package: str, version: str) -> None:
@@ -126,7 +130,9 @@ class LoopbackIndex:
 
 
 def _link(file: dict[str, Any]) -> str:
-    attributes = {"href": f"{file['url']}#sha256={file['hashes']['sha256']}", "data-upload-time": file["upload-time"]}
+    attributes = {"href": f"{file['url']}#sha256={file['hashes']['sha256']}"}
+    if "upload-time" in file:
+        attributes["data-upload-time"] = file["upload-time"]
     if file["requires-python"]:
         attributes["data-requires-python"] = file["requires-python"]
     if file["yanked"]:
@@ -142,7 +148,7 @@ def _listing(file: _File) -> dict[str, object]:
         "hashes": {"sha256": file.sha256},
         "requires-python": file.wheel.requires_python,
         "size": len(file.served),
-        "upload-time": file.time,
+        **({"upload-time": file.time} if file.time else {}),
         "yanked": file.yanked,
     }
 
@@ -150,6 +156,7 @@ def _listing(file: _File) -> dict[str, object]:
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         index = self.server.index  # type: ignore[attr-defined]
+        self.path = urlsplit(self.path).path  # as a proxy, it gets whole URLs
         expected = f"Basic {base64.b64encode(index.login.encode()).decode()}"
         is_refused = index.login and self.headers["Authorization"] != expected
         status, body = (401, b"") if is_refused else index.answer(self.path)
