@@ -6,7 +6,7 @@ All else is dropped, since it could change what a lock holds or what is installe
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from crosspin.utils.files import read_text
 from crosspin.utils.toml import parse_toml
 
 Table = dict[str, Any]
-_MAX_BYTES = 10_000_000
+MAX_BYTES = 10_000_000
 
 _VARIABLES = re.compile(
     r"""UV_(
@@ -42,6 +42,7 @@ _INDEX_KEYS = {
     *("name", "url", "default", "explicit", "format", "artifact-base-url"),
     *("authenticate", "ignore-error-codes", "cache-control"),
 }
+COOLDOWN_KEYS = frozenset({"exclude-newer", "exclude-newer-package"})
 
 
 def is_switched_on(variable: str) -> bool:
@@ -56,12 +57,40 @@ def allowed_variables(environment: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def allowed_settings(folder: Path) -> Table:
-    """What uv would read from files in `folder`, as one table that means the same from any place."""
+def allowed_settings(folder: Path, also: Set[str] = frozenset()) -> Table:
+    """What uv would read from files in `folder`, as one table that means the same from any place.
+
+    The keys `also` are let through too, at any level.
+    """
     merged: Table = {}
     for path in _files(folder):
-        merged = _merge(merged, _allowed(_read(path) or {}, _KEYS, path.parent))
+        merged = _merge(merged, _allowed(_read(path) or {}, _KEYS, path.parent, also))
     return merged
+
+
+def project_tables(folder: Path, also: Set[str]) -> list[Table]:
+    """`sources` and `index` of the project and then of its workspace, which uv reads whatever other files there are."""
+    roots = dict.fromkeys([*project_folders(folder)[:1], _workspace_root(folder.absolute())])
+    paths = [root / "pyproject.toml" for root in roots]
+    return [_allowed(_read(path) or {}, {"sources", "index"}, path.parent, also) for path in paths if path.is_file()]
+
+
+def project_folders(folder: Path) -> list[Path]:
+    """The folders at or above `folder` that have a pyproject.toml, the nearest first."""
+    start = folder.absolute()
+    return [parent for parent in (start, *start.parents) if (parent / "pyproject.toml").is_file()]
+
+
+def spelled(key: str) -> str:
+    """A setting's name as its tool's manual spells it."""
+    return key.lower().replace("_", "-")
+
+
+def read_toml(path: Path) -> Table:
+    try:
+        return parse_toml(read_text(path, MAX_BYTES))
+    except ValueError as error:
+        raise BadInput(f"{path}: {error}") from None
 
 
 def _files(folder: Path) -> list[Path]:
@@ -96,7 +125,7 @@ def _project_file(folder: Path) -> list[Path]:
 
 def _workspace_root(folder: Path) -> Path:
     """A member of a uv workspace has the settings of the workspace's root."""
-    projects = [each for each in (folder, *folder.parents) if (each / "pyproject.toml").is_file()]
+    projects = project_folders(folder)
     if len(projects) < 2:
         return folder
     member, root = projects[:2]
@@ -114,31 +143,30 @@ def _matches(path: Path, patterns: object) -> bool:
 
 def _read(path: Path) -> Table | None:
     """None for a pyproject.toml that says nothing to uv."""
-    text, is_shared = read_text(path, _MAX_BYTES), path.name == "pyproject.toml"
-    if is_shared and not re.search(r"\buv\b", text):  # a fault in it is then another tool's business
+    if path.name != "pyproject.toml":
+        return read_toml(path)
+    if not re.search(r"\buv\b", read_text(path, MAX_BYTES)):  # a fault in it is then another tool's business
         return None
-    try:
-        document = parse_toml(text)
-    except ValueError as error:
-        raise BadInput(f"{path}: {error}") from None
-    if not is_shared:
-        return document
-    match document:
+    match read_toml(path):
         case {"tool": {"uv": dict(table)}}:
             return table
     return None
 
 
-def _allowed(table: Table, keys: set[str], folder: Path) -> Table:
-    kept = {key: value for key, value in table.items() if key in keys}
+def _allowed(table: Table, keys: set[str], folder: Path, also: Set[str]) -> Table:
+    kept = {spelled(key): value for key, value in table.items() if spelled(key) in {*keys, *also}}
     for key in kept.keys() & {"url", "index-url", "extra-index-url", "find-links"}:
         kept[key] = _anchored(kept[key], folder)
     if "index" in kept:
-        if not isinstance(kept["index"], list) or not all(isinstance(each, dict) for each in kept["index"]):
+        if not isinstance(kept["index"], list) or not all(isinstance(index, dict) for index in kept["index"]):
             raise BadInput(f"{folder}: in uv's settings, `index` must be a list of tables")
-        kept["index"] = [_allowed(each, _INDEX_KEYS, folder) for each in kept["index"]]
+        kept["index"] = [_allowed(index, _INDEX_KEYS, folder, also) for index in kept["index"]]
+        if not all(
+            isinstance(index.get("url"), str) and isinstance(index.get("name", ""), str) for index in kept["index"]
+        ):
+            raise BadInput(f"{folder}: in uv's settings, each `index` needs a `url`, and any `name`, as text")
     if keys is _KEYS and isinstance(table.get("pip"), dict):
-        kept["pip"] = _allowed(table["pip"], _PIP_KEYS, folder)
+        kept["pip"] = _allowed(table["pip"], _PIP_KEYS, folder, also)
     return kept
 
 
@@ -157,6 +185,6 @@ def _merge(first: Table, second: Table) -> Table:
     for key in first.keys() & second.keys():
         if isinstance(first[key], list) and isinstance(second[key], list):
             merged[key] = first[key] + second[key]
-        elif key == "pip":
+        elif isinstance(first[key], dict) and isinstance(second[key], dict):
             merged[key] = _merge(first[key], second[key])
     return {key: value for key, value in merged.items() if value != {}}

@@ -7,7 +7,7 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from uv import find_uv_bin
@@ -24,7 +24,9 @@ _BAD_WHEEL = re.compile(
     r"[Tt]he wheel is invalid|[Ff]ailed to install: (?s:(?!.*os error (?!2\))))|invalid package format"
     r"|does not match (?:the )?(?:given name|filename)"
 )
-_SEEN_BY_BUILDS = re.compile(r"PATH|HOME|TMPDIR|LANG|NETRC|(XDG|SSL_CERT|UV(?!_PUBLISH))_\w+|\w+_PROXY", re.IGNORECASE)
+_SEEN_BY_BUILDS = re.compile(
+    r"PATH|HOME|TMPDIR|LANG|NETRC|(XDG|SSL_CERT|SSL_CLIENT|UV(?!_PUBLISH))_\w+|\w+_PROXY", re.IGNORECASE
+)
 
 
 class UvFailed(Unavailable):
@@ -53,10 +55,12 @@ def _failure(output: str) -> UvFailed:
 @dataclass(frozen=True)
 class Uv:
     folder: Path  # where uv looks for the user's settings
+    given_settings: Table | None = field(default=None, repr=False, compare=False)  # in place of the user's
+    given_environment: Mapping[str, str] | None = field(default=None, repr=False, compare=False)
 
     @functools.cached_property
     def settings(self) -> Table:
-        return allowed_settings(self.folder)
+        return allowed_settings(self.folder) if self.given_settings is None else self.given_settings
 
     @functools.cached_property
     def _settings_text(self) -> str:
@@ -76,7 +80,7 @@ class Uv:
             yield f"--config-file={path}"
 
     def __call__(self, *arguments: str, stdin: str = "", variables: Mapping[str, str] | None = None) -> str:
-        environment = allowed_variables(os.environ)
+        environment = allowed_variables(self.given_environment or os.environ)
         if any(each.startswith("--no-binary=") for each in arguments):  # a build runs the release's own code
             environment = {name: value for name, value in environment.items() if _SEEN_BY_BUILDS.fullmatch(name)}
         environment |= {"UV_NO_WRAP": "1", "MACOSX_DEPLOYMENT_TARGET": f"{OLDEST_MACOS}.0", **(variables or {})}
