@@ -1,7 +1,9 @@
 """Fetches a page of an index. Its libraries are slow to import, and most commands never get here."""
 
 import os
+import warnings
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from crosspin.locking.sources import Source
 
@@ -34,10 +36,30 @@ def get(source: Source, url: str) -> "Response":
                     url,
                     headers={"Accept": ACCEPT_JSON_PREFERRED},
                     timeout=float(os.environ.get("UV_HTTP_TIMEOUT", 30)),
-                    verify=os.environ.get("SSL_CERT_FILE") or True,
+                    verify=_authority(source),
+                    cert=source.environment.get("SSL_CLIENT_CERT") or None,
+                    proxies=_proxies(source),
                 )
             except ChunkedEncodingError:  # the adapter's retries end where the body starts
                 if not retry.total:
                     raise
                 retry = retry.increment()
                 retry.sleep()
+
+
+def _authority(source: Source) -> str | bool:
+    """The certificates to check the server's against. False for a host that the user trusts without."""
+    url = urlsplit(source.url)
+    trusted = {
+        host.split("://")[-1].strip("/") for host in source.environment.get("UV_INSECURE_HOST", "").lower().split()
+    }
+    if trusted & {"*", url.hostname, f"{url.hostname}:{url.port or 443}"}:
+        warnings.filterwarnings("ignore", "Unverified HTTPS request")  # it names the host
+        return False
+    return source.environment.get("SSL_CERT_FILE") or source.environment.get("REQUESTS_CA_BUNDLE") or True
+
+
+def _proxies(source: Source) -> dict[str, str]:
+    """The installer's own proxy, if it has one. requests finds those in this process's variables by itself."""
+    proxy = source.environment.get("ALL_PROXY")
+    return dict.fromkeys(("http", "https"), proxy) if proxy and proxy != os.environ.get("ALL_PROXY") else {}

@@ -10,8 +10,11 @@ from pathlib import Path
 from packaging.version import Version
 
 from crosspin.errors import Unavailable
+from crosspin.locking.cooldown import NEVER, cutoff_for
+from crosspin.locking.installer import Installer
+from crosspin.locking.installer_uv import InstallerUv
 from crosspin.locking.pages import Upload, read_projects, read_uploads
-from crosspin.locking.sources import Source, Sources, find_sources
+from crosspin.locking.sources import Source, Sources, find_sources, local_path, supplied_sources
 from crosspin.locking.uv import Uv
 
 Releases = dict[str, str]  # version to the instant of its first upload, oldest version first
@@ -23,10 +26,14 @@ class NotListed(Unavailable):
 
 
 class Index:
-    """The indexes that uv uses in a folder. Each package's releases are asked for once."""
+    """The indexes that uv uses in a folder. Each package's releases are asked for once.
 
-    def __init__(self, folder: Path) -> None:
-        self.uv = Uv(folder)
+    With the installer of a user's environment, they are that installer's, under its cooldown, and may lack dates.
+    """
+
+    def __init__(self, folder: Path, installer: Installer | None = None) -> None:
+        self.uv = InstallerUv(folder, installer, self._listing) if installer else Uv(folder)
+        self._installer = installer
         self._uploads: dict[str, list[Upload]] = {}
         self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._projects: dict[Source, set[str]] = {}
@@ -34,17 +41,17 @@ class Index:
 
     @functools.cached_property
     def _sources(self) -> Sources:
-        return find_sources(self.uv)
+        return supplied_sources(self.uv.supply) if isinstance(self.uv, InstallerUv) else find_sources(self.uv)
 
     @property
     def has_several(self) -> bool:
         return len(self._sources.ordered) > 1
 
     def uploads(self, package: str) -> list[Upload]:
-        with self._locks[package]:
-            if package not in self._uploads:
-                self._uploads[package] = self._read(package)
-            return self._uploads[package]
+        if uploads := self._listing(package):
+            return uploads
+        wanted = f"release of {package} (outside a cooldown)" if self._installer else f"dated release of {package}"
+        raise NotListed(f"the index has no {wanted}: it is down or empty, or the name is misspelt")
 
     def prefetch(self, packages: Iterable[str]) -> None:
         """Read many packages side by side. Whoever asks for one that failed meets the failure again."""
@@ -67,6 +74,7 @@ class Index:
         """
         if not self.has_several:
             return
+        packages, others = ([name for name in names if name not in self._sources.ties] for names in (packages, others))
         sources, first_only = self._sources.ordered, self._sources.first_only
         for source in sources[:-1] if first_only else sources:  # uv itself says when the last resort fails
             missing = [package for package in packages if not self._ask(source, package)]
@@ -91,19 +99,48 @@ class Index:
     def _ask(self, source: Source, package: str) -> list[Upload] | None:
         if self._sources.is_offline:
             raise Unavailable("the index cannot be read while UV_OFFLINE or uv's `offline` is set")
-        if uploads := read_uploads(source, package):
+        uploads = read_uploads(source, package)
+        if uploads and not self._installer:
+            uploads = [upload for upload in uploads if upload.time]
+        if uploads:
             self._served.add((source, package))
         return uploads
 
+    def _listing(self, package: str) -> list[Upload]:
+        with self._locks[package]:
+            # A matrix's index may be back by the next time.
+            if package not in self._uploads or not (self._uploads[package] or self._installer):
+                self._uploads[package] = self._read(package)
+            return self._uploads[package]
+
     def _read(self, package: str) -> list[Upload]:
-        uploads: list[Upload] = []
-        for source in self._sources.ordered:
+        tied, uploads = self._sources.ties.get(package), []
+        for source in tied or self._sources.ordered:
             found = self._ask(source, package)
-            uploads += found or []
-            if found is not None and self._sources.first_only:
+            if found is None and self._installer and not source.is_default and not source.is_flat:
+                self._refuse_loss(source, package)
+            uploads += self._old_enough(source, package, found or [])
+            if found is not None and self._sources.first_only and not tied:
                 break
-        if not uploads:
-            raise NotListed(
-                f"the index has no dated release of {package}: it is down or empty, or the name is misspelt"
-            )
+        for source in [] if tied else self._sources.links:
+            uploads += self._old_enough(source, package, self._ask(source, package) or [])
         return uploads
+
+    def _refuse_loss(self, source: Source, package: str) -> None:
+        """Raise Unavailable if a private index that has no page for the package is plainly broken."""
+        if (folder := local_path(source.url)) and not folder.is_dir():
+            raise Unavailable(f"{source.label} is a folder that does not exist")
+        if source not in self._projects:
+            self._projects[source] = read_projects(source)
+        if package in self._projects[source]:
+            raise Unavailable(f"{source.label} has {package}, but does not list its releases just now")
+
+    def _old_enough(self, source: Source, package: str, uploads: list[Upload]) -> list[Upload]:
+        """Apply the installer's cooldown. An undated file fares as it does with that installer."""
+        if not isinstance(self.uv, InstallerUv):
+            return uploads
+        cutoff, name = cutoff_for(package, self.uv.supply.settings, source.entry), self.uv.installer.name
+        takes_undated = {"uv": source.is_flat, "pip": bool(local_path(source.url))}.get(name, True) or cutoff == NEVER
+        if name == "pip" and not takes_undated and not all(upload.time for upload in uploads):
+            raise Unavailable(f"{source.label} gives no upload times for {package}, which `uploaded-prior-to` needs")
+        return [upload for upload in uploads if (upload.time < cutoff if upload.time else takes_undated)]
