@@ -47,13 +47,14 @@ def index(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.MonkeyPa
     server = LoopbackIndex()
     for wheel in installed_wheels("pytest", "pytest-xdist"):
         server.add_wheel(wheel)
-    for name in [name for name in os.environ if name.startswith("UV_") or name in ("VIRTUAL_ENV", "CONDA_PREFIX")]:
+    for name in [name for name in os.environ if name.startswith(("UV_", "PIP_")) or name in ("VIRTUAL_ENV", "CONDA_PREFIX")]:
         monkeypatch.delenv(name)
     uv_cache = tmp_path_factory.mktemp("uv-cache")
     monkeypatch.setenv("UV_CACHE_DIR", str(uv_cache))
     monkeypatch.setenv("UV_DEFAULT_INDEX", server.url)
     monkeypatch.setenv("UV_HTTP_RETRIES", "0")
     monkeypatch.setenv("UV_NO_CONFIG", "1")
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
     monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     yield server

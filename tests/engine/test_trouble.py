@@ -50,4 +50,4 @@ def test_the_machines_trouble_replaces_no_result_and_is_no_break(own, tmp_path, 
     ids=["long", "summary"],
 )
 def test_a_failed_download_is_found_in_pytests_report(output):
-    assert "download" in command_trouble(output, 1)
+    assert "download" in command_trouble(output)

@@ -1,5 +1,6 @@
 """An environment that pip filled gets its packages from where pip would."""
 
+import hashlib
 import os
 import shutil
 import ssl
@@ -44,6 +45,22 @@ def test_a_private_name_is_not_sent_to_the_public_index(user, private, index, mo
     assert user.finds("pip") == PRIVATE
     assert user.installs("pip", "top") == {"top-1.0", "acme-2.0"}
     assert "/simple/acme/" not in index.requests
+
+
+@pytest.mark.parametrize(("version", "source", "expected"), [("1.0", "", ["1.0", "2.0"]), ("1.0", "OURS = 1", ["1.0"])])
+def test_a_folder_that_only_has_a_copy_of_a_public_file_hides_no_release(user, index, monkeypatch, version, source, expected):
+    for public in ("1.0", "2.0"):
+        index.add("acme", public)
+    index.add("top", "1.0", requires=["acme>=2"])
+    wheel, page = tiny_wheel("acme", version, source=source), user.root / "wheels" / "acme"
+    page.mkdir(parents=True)
+    (page / wheel.filename).write_bytes(wheel.content)
+    link = f"{wheel.filename}#sha256={hashlib.sha256(wheel.content).hexdigest()}"
+    (page / "index.html").write_text(f'<a href="{link}">{wheel.filename}</a>')
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", page.parent.as_uri())
+    index_of_pip = user.index("pip")
+    assert list(index_of_pip.releases("acme", "9999")) == expected
+    assert user.installs("pip", "top") == ({"top-1.0", "acme-2.0"} if "2.0" in expected else set())
 
 
 @pytest.mark.parametrize("winner", range(len(PLACES)))

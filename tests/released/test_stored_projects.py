@@ -1,12 +1,14 @@
-"""`format1` is the sample project as commit d57c7cb stored it. It must open whole in every later release."""
+"""Each folder is the sample project as the release of that commit stored it. It must open whole in every later one."""
 
 import importlib
 import json
 import shutil
+import sysconfig
 from pathlib import Path
 
 import msgspec
 import pytest
+from support import sample
 from support.command import Crosspin
 
 from crosspin.locking.model import Lock
@@ -24,9 +26,13 @@ GRID = {
 }
 
 
-@pytest.fixture
-def root(folder):
-    return shutil.copytree(Path(__file__).with_name("format1"), folder.root, dirs_exist_ok=True)
+def copy_of(release, folder):
+    return shutil.copytree(Path(__file__).with_name(release), folder.root, dirs_exist_ok=True)
+
+
+@pytest.fixture(params=["d57c7cb", "696267f"])
+def root(folder, request):
+    return copy_of(request.param, folder)
 
 
 def assert_holds(now, stored):
@@ -69,6 +75,22 @@ def test_the_commands_open_it(root):
     assert "cached_download" in (root / "docs/compatibility.md").read_text()
 
 
+def test_results_of_696267f_are_current_until_an_input_changes(folder):
+    copy_of("696267f", folder)
+    assert not any(cell["stale"] for cell in Crosspin()("list", f"--platform={PLATFORM}", "--json").cells.values())
+    folder.write("data.txt", "2")
+    assert Crosspin()("list", f"--platform={PLATFORM}", "--json").cells["enc11-pipe20"]["stale"]
+
+
+@pytest.mark.skipif(sysconfig.get_platform() != PLATFORM, reason="it was stored there")
+def test_a_run_gives_the_outcomes_that_696267f_accepted(folder, index, crosspin):
+    copy_of("696267f", folder)
+    shutil.rmtree(folder.root / "matrix/locks")  # they hold the pytest of that day
+    sample.publish(index)
+    crosspin("run", "enc11-pipe10", "enc11-pipe20", "enc12-pipe20", status=0)
+    assert crosspin("diff", "--json", "enc11-pipe10", "enc11-pipe20", "enc12-pipe20").json["changes"] == []
+
+
 @pytest.mark.parametrize(
     "name",
     [
@@ -79,6 +101,7 @@ def test_the_commands_open_it(root):
         "crosspin.scan.formats:MODULE_BY_SUFFIX",
         "crosspin.scan.tensor:Tensor Unread",
         "crosspin.cell.compare:compare",
+        "crosspin.cell.fixture:Probe",
     ],
 )
 def test_the_published_names_import(name):

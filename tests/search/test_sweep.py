@@ -7,6 +7,7 @@ from packaging.version import Version
 from crosspin.answers.result_sets import SHIPPED
 from crosspin.results.model import CellResult, ProbeResult
 from crosspin.results.store import Store
+from crosspin.search.protocol import answer
 from crosspin.search.sweep import sweep
 
 
@@ -21,11 +22,11 @@ def swept(grid, at_hand=None):
 
     def measure(points):
         ran.extend(points)
-        return {point: grid[point] for point in points}
+        return [grid[point] for point in points]
 
     shape = [max(places) + 1 for places in zip(*grid, strict=True)]
     holes = [point for point, result in grid.items() if not result.results]
-    inferred = sweep(shape, holes, measure, at_hand or {})
+    inferred = answer(sweep(shape, holes, at_hand or {}), measure)
     assert len(ran) == len(set(ran))
     assert {*ran, *inferred, *holes, *(at_hand or ())} == set(grid)
     assert not inferred.keys() & {*ran, *holes}

@@ -11,6 +11,7 @@ from support.command import Crosspin
 from support.own_probes import MATRIX
 
 import crosspin
+from crosspin.specs.revisions import REVISIONS
 from crosspin.workflows.workspace import open_workspace
 
 ROOT = Path(__file__).parents[2]
@@ -51,8 +52,50 @@ def test_each_thing_that_the_probe_depends_on_makes_it_stale_and_nothing_else_do
         accepted.folder.append(name, more)
         assert is_stale(accepted) == expected, name
         (accepted.folder.root / name).write_text(before)
-    accepted.folder.edit(MATRIX, "2025-01-01", "2025-06-01")
+    accepted.folder.edit(MATRIX, "2025-01-01", "2024-06-01")
     assert is_stale(accepted)
+
+
+def test_a_result_keeps_its_own_cutoff_and_a_night_still_runs_the_new_lock(own, index):
+    own.matrix('[[probes]]\nid = "a"\ntest = "test_a.py"', 'toolchain = ["tool"]')
+    own.crosspin("lock", status=0)
+    own.result("def test_one(): pass")
+    own.crosspin("accept", status=0)
+    index.add("tool", "2.0.0", uploaded="2025-03-01")
+    own.crosspin("nightly", "--only=lock", "--cutoff=2025-06-01", status=0)
+    listed = own.crosspin("list", "--json", status=0).cells["lib10"]
+    assert (listed["status"], listed["stale"], listed["cutoff"]) == ("pass", False, "2025-01-01T23:59:59Z")
+    assert own.crosspin("audit", "--cover", "--json", status=0).json["checked"] == ["lib10"]
+    assert "lib10" in own.crosspin("nightly", "--only=run", "--json", status=0).json["ran"]
+
+
+@pytest.mark.parametrize(
+    ("reading", "changed"),
+    [
+        ("sorted((HERE / 'cases').glob('*.txt'))", "cases/new.txt"),
+        ("os.path.exists(HERE / 'switch')", "switch"),
+        ("(HERE / 'switch').is_file()", "switch"),
+        ("importlib.util.find_spec('optional')", "optional.py"),
+        ("open(HERE / 'data.txt', 'a+').close()", "data.txt"),
+        ("(HERE / 'link').read_text()", "../beside/data.csv"),
+        ("open('../beside/data.csv').close()", "../beside/data.csv"),
+        ("subprocess.run(['sh', '-c', 'cat d*.txt'])", "data.txt"),
+        ("subprocess.run([sys.executable, '-c', 'open(\"da\" \"ta.txt\")'], env={})", "data.txt"),
+        ("sqlite3.connect('file:cases/db?mode=rwc', uri=True)", "cases/db"),
+    ],
+)
+def test_a_file_that_is_listed_looked_for_or_read_unseen_makes_it_stale(own, reading, changed):
+    for name in ("cases/old.txt", "data.txt", "../beside/data.csv"):
+        own.folder.write(name, "")
+    (own.folder.root / "link").symlink_to("../beside/data.csv")
+    head = "import importlib.util, os, pathlib, sqlite3, subprocess, sys\nHERE = pathlib.Path(__file__).parent\n"
+    assert own.result(f"{head}def test_one(): {reading}")["status"] == "pass"
+    own.crosspin("accept", status=0)
+    own.crosspin("report", status=0)
+    own.crosspin("report", "--out=site", status=0)
+    assert not is_stale(own)
+    own.folder.write(changed, "1")
+    assert is_stale(own)
 
 
 def test_no_command_shows_a_stale_result_as_current(accepted):
@@ -116,32 +159,43 @@ def test_the_projects_wheel_is_in_the_source_of_a_pinned_cell(folder, cache):
     assert len(sources) == 2
 
 
-HASHES = """
+STALE_MATRICES = """
+import sys
 from pathlib import Path
-from crosspin.specs.probes import with_workarounds
-from crosspin.specs.sources import source_hash
-from crosspin.matrix.model import ProbeEntry
-print(source_hash(with_workarounds(ProbeEntry("coreml-clip"), Path())[0].source, (), ["coreml"], None))
+from crosspin.specs.revisions import REVISIONS
+from crosspin.workflows.workspace import open_workspace
+workspace = open_workspace(Path(sys.argv[1]), "linux-x86_64")
+stored = [result for name in workspace.matrices.by_name for result in workspace.store.accepted(name).values()]
+print(len(stored), sum(result.stale for result in workspace.staleness.mark(stored)), sys.modules["crosspin"].__file__)
 """
 
 
-def test_a_built_in_result_depends_on_its_workarounds_the_harness_and_its_own_reader(tmp_path):
+def test_a_comment_in_every_source_file_makes_no_result_stale(tmp_path):
     copy = shutil.copytree(Path(crosspin.__file__).parent, tmp_path / "crosspin")
-    edits = {
-        "cell/workarounds/mask_patch_new.py": True,
-        "cell/plugin.py": True,
-        "scan/tally.py": True,
-        "scan/formats/coreml/blobs.py": True,
-        "scan/formats/__init__.py": False,
-        "scan/formats/safetensors.py": False,
-        "cell/probes/tflite.py": False,
-    }
-    before = subprocess.check_output([sys.executable, "-c", HASHES], cwd=tmp_path)
-    for name, matters in edits.items():
-        (copy / name).write_text(f"{(copy / name).read_text()}\n# edited\n")
-        after = subprocess.check_output([sys.executable, "-c", HASHES], cwd=tmp_path)
-        assert (after != before) == matters, name
-        before = after
+    for path in (*copy.rglob("*.py"), *copy.rglob("*.toml")):
+        path.write_text(f"{path.read_text()}\n# edited\n")
+    stored, stale, used = subprocess.check_output([sys.executable, "-c", STALE_MATRICES, ROOT], cwd=tmp_path).split()
+    assert (int(stored) > 4000, int(stale), Path(used.decode()).parent.resolve()) == (True, 0, copy)
+
+
+@pytest.mark.parametrize(
+    ("part", "expected"),
+    [
+        ("judge", {"onnx", "tvm", "export-onnx"}),
+        ("probe:onnx-clip", {"onnx"}),
+        ("workaround:mixed-precision", {"tvm"}),
+        ("exporter:onnx-script", {"export-onnx"}),
+        ("builder:transformers", {"export-onnx"}),
+        ("reader:onnx", {"onnx", "export-onnx"}),
+        ("reader:gguf", set()),
+        ("own-probes", set()),
+    ],
+)
+def test_a_raised_revision_makes_just_the_results_that_used_it_stale(monkeypatch, part, expected):
+    monkeypatch.setitem(REVISIONS, part, REVISIONS.get(part, 1) + 1)
+    workspace = open_workspace(ROOT, "linux-x86_64")
+    stored = [result for name in ("onnx", "tvm", "export-onnx") for result in workspace.store.accepted(name).values()]
+    assert {result.matrix for result in workspace.staleness.mark(stored) if result.stale} == expected
 
 
 def test_every_shipped_cell_has_a_current_result():

@@ -37,14 +37,16 @@ class Crosspin:
         """Run in this process, which saves the start-up. With `status`, any other exit status fails the test."""
         from crosspin.cli import main
 
-        out, err, handler = io.StringIO(), io.StringIO(), signal.getsignal(signal.SIGTERM)
+        out, err = io.StringIO(), io.StringIO()
+        handlers = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGHUP)}
         try:
             with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
                 found = main([str(each) for each in arguments])
         except SystemExit as error:  # argparse's
             found = int(error.code or 0)
         finally:
-            signal.signal(signal.SIGTERM, handler)
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
         assert status in (None, found), f"exit status {found}, not {status}:\n{out.getvalue()}\n{err.getvalue()}"
         return Outcome(found, out.getvalue(), err.getvalue())
 

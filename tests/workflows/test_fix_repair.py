@@ -5,7 +5,8 @@ import itertools
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crosspin.workflows.fix.leads import Candidate, Direction, Lead, Trial
+from crosspin.search.protocol import Candidate
+from crosspin.workflows.fix.leads import Direction, Lead, Trial
 from crosspin.workflows.fix.repair import Repair
 
 RELEASES = [f"{major}.{minor}.0" for major in (1, 2) for minor in range(4)]

@@ -119,12 +119,27 @@ class Index:
             found = self._ask(source, package)
             if found is None and self._installer and not source.is_default and not source.is_flat:
                 self._refuse_loss(source, package)
+            if found and not tied and (whole := self._copied_from(source, package, found)):
+                source, found = self._sources.ordered[-1], whole
             uploads += self._old_enough(source, package, found or [])
             if found is not None and self._sources.first_only and not tied:
                 break
         for source in [] if tied else self._sources.links:
             uploads += self._old_enough(source, package, self._ask(source, package) or [])
         return uploads
+
+    def _copied_from(self, source: Source, package: str, found: list[Upload]) -> list[Upload]:
+        """Give the default index's files of a package, if one of pip's extra indexes only has copies of some.
+
+        A folder of wheels and PyTorch's index do that. A file with the same hash shows that the name is not private.
+        """
+        if not (isinstance(self.uv, InstallerUv) and source.entry.get("is-extra") and source.may_hold_copies):
+            return []
+        whole = self._ask(self._sources.ordered[-1], package) or []
+        if not {upload.sha256 for upload in found if upload.sha256} & {upload.sha256 for upload in whole}:
+            return []
+        self.uv.paged.add(package)
+        return whole
 
     def _refuse_loss(self, source: Source, package: str) -> None:
         """Raise Unavailable if a private index that has no page for the package is plainly broken."""

@@ -22,11 +22,13 @@ from crosspin.locking.uv_supply import uv_supply
 
 _CUTOFF = "--exclude-newer="
 _UNDATED = re.compile(r"`([\w.-]+?)-\d[^`]*` is missing an upload date")
+_LACKING = re.compile(r"`([\w.-]+)` was found on .*but not at the requested version")
 _LONG_AGO = "1970-01-01T00:00:00Z"
 
 
 class InstallerUv(Uv):
-    """uv has no setting that ties a package to an index, or that lets an undated file through a cooldown.
+    """uv has no setting that ties a package to an index, that joins two indexes for one, or that lets an
+    undated file through a cooldown.
 
     Such a package gets a page in a temporary index that comes first. It links to the files that `listing` allows.
     """
@@ -34,7 +36,7 @@ class InstallerUv(Uv):
     def __init__(self, folder: Path, installer: Installer, listing: Callable[[str], list[Upload]]) -> None:
         super().__init__(folder)
         self.installer, self._listing = installer, listing
-        self._undated: set[str] = set()
+        self.paged: set[str] = set()  # beside those that are tied to an index
 
     @functools.cached_property
     def supply(self) -> Supply:
@@ -52,7 +54,7 @@ class InstallerUv(Uv):
         others = [argument for argument in arguments if not argument.startswith(_CUTOFF)]
         resolves = not {"install", "compile", "sync", "build"}.isdisjoint(arguments[:2])
         while True:
-            paged = {*self.supply.ties, *self._undated} if resolves else set()
+            paged = {*self.supply.ties, *self.paged} if resolves else set()
             with tempfile.TemporaryDirectory() as pages:  # private and short-lived, as a link may hold a password
                 for package in paged:
                     _write_page(Path(pages, package), self._listing(package))
@@ -62,9 +64,15 @@ class InstallerUv(Uv):
                 except UvFailed as error:
                     named = set(map(canonicalize_name, _UNDATED.findall(error.output))) - paged
                     undated = {package for package in named if not all(file.time for file in self._listing(package))}
-                    if not (resolves and undated):
+                    self.paged |= undated
+                    for package in _LACKING.findall(error.output) if self._has_extras else ():
+                        self._listing(canonicalize_name(package))  # which finds out if the extra index has only copies
+                    if not resolves or self.paged <= paged:
                         raise
-                    self._undated |= undated
+
+    @property
+    def _has_extras(self) -> bool:
+        return any(index.get("is-extra") for index in self.supply.indexes)
 
     def _settings(self, pages: Path, paged: Collection[str], limit: str) -> Table:
         supply = self.supply
@@ -84,7 +92,7 @@ class InstallerUv(Uv):
 
 def _entry(index: Table, *, default: bool = False, explicit: bool = False) -> Table:
     """An index for uv's settings. Its login moves into the URL, so that its name need not be unique."""
-    kept = {key: value for key, value in index.items() if key != "name"}
+    kept = {key: value for key, value in index.items() if key not in ("name", "is-extra")}
     return kept | {"url": with_login(index["url"], login_of(index)), "default": default, "explicit": explicit}
 
 

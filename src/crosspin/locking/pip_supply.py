@@ -21,11 +21,12 @@ from crosspin.utils.files import read_text
 
 
 def with_pip(supply: Supply, folder: Path, installer: Installer) -> Supply:
-    """Put pip's settings over uv's. For another installer, only if pip has an index, and without its cooldown."""
+    """Put pip's settings over uv's. For another installer, only if pip has a server's index, and without its cooldown."""
     options = _options(folder, installer.prefix)
     extras, links = (_existing(options.get(key, ""), folder) for key in ("extra-index-url", "find-links"))
     no_index, main = _is_on(options.get("no-index", "no")), options.get("index-url")
-    if installer.name != "pip" and not (no_index or main or extras):
+    is_remote = any(local_path(url) is None for url in extras)
+    if installer.name != "pip" and not (no_index or main or is_remote):
         return supply
     supply = _with_network(supply, options, folder)
     if installer.name == "pip" and "uploaded-prior-to" in options:
@@ -36,7 +37,7 @@ def with_pip(supply: Supply, folder: Path, installer: Installer) -> Supply:
         supply = replace(supply, indexes=[{"url": located(main, folder)}], links=[], ties={})
     if main or extras:
         supply.settings["index-strategy"] = "first-index"
-        indexes = [*({"url": url} for url in extras), *supply.indexes]
+        indexes = [*({"url": url, "is-extra": True} for url in extras), *supply.indexes]
         indexes.sort(key=lambda index: _is_public(index["url"]))
         supply.indexes = [index | {"default": index is indexes[-1]} for index in indexes]
     return replace(supply, links=[*links, *supply.links])

@@ -26,6 +26,10 @@ class Source:
     environment: Mapping[str, str] = field(repr=False)  # for proxies and certificates
     is_flat: bool = False  # one page or folder has the files of all packages
 
+    @property
+    def may_hold_copies(self) -> bool:
+        return not self.is_default and (local_path(self.url) is not None or _is_pytorch(self.url))
+
 
 @dataclass(frozen=True)
 class Sources:
@@ -131,5 +135,8 @@ def _ignored_statuses(entry: Table, *, first_only: bool) -> list[int]:
     if not first_only:
         return [401, 403]
     # PyTorch's indexes answer 403 for a package that they lack, and uv knows them by their host.
-    is_pytorch = (urlsplit(entry["url"]).hostname or "").split(".")[-2:-1] == ["pytorch"]
-    return list(entry.get("ignore-error-codes", [403] if is_pytorch else []))
+    return list(entry.get("ignore-error-codes", [403] if _is_pytorch(entry["url"]) else []))
+
+
+def _is_pytorch(url: str) -> bool:
+    return (urlsplit(url).hostname or "").split(".")[-2:-1] == ["pytorch"]

@@ -3,7 +3,7 @@ from msgspec.structs import replace
 
 from crosspin.locking.resolver import resolve
 from crosspin.locking.uv import UvFailed
-from crosspin.engine.environments.locked import Virtualenv
+from crosspin.engine.environments.locked import LockedEnvironment
 from crosspin.workflows.workspace import open_workspace
 
 
@@ -11,10 +11,8 @@ from crosspin.workflows.workspace import open_workspace
 def test_a_hash_is_checked_whichever_version_is_installed(project, tmp_path, installed):
     matrices = open_workspace(project.root).matrices
     first, second = matrices.cell(installed), matrices.cell("enc11-pipe20")
-    environment = Virtualenv(tmp_path / "env", matrices.index.uv)
-    environment.create(first.request.python)
-    environment.sync(first, resolve(first.request, matrices.index))
-    environment.verify()
+    environment = LockedEnvironment(tmp_path / "env", matrices.index.uv, "")
+    environment.install(first, resolve(first.request, matrices.index), afresh=False)
     lock = resolve(second.request, matrices.index)
     with pytest.raises(UvFailed, match="Hash mismatch"):
-        environment.sync(second, replace(lock, hashes={**lock.hashes, "encoder": ("0" * 64,)}))
+        environment.install(second, replace(lock, hashes={**lock.hashes, "encoder": ("0" * 64,)}), afresh=False)
