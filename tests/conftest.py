@@ -47,7 +47,9 @@ def index(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.MonkeyPa
     server = LoopbackIndex()
     for wheel in installed_wheels("pytest", "pytest-xdist"):
         server.add_wheel(wheel)
-    for name in [name for name in os.environ if name.startswith(("UV_", "PIP_")) or name in ("VIRTUAL_ENV", "CONDA_PREFIX")]:
+    for name in [
+        name for name in os.environ if name.startswith(("UV_", "PIP_")) or name in ("VIRTUAL_ENV", "CONDA_PREFIX")
+    ]:
         monkeypatch.delenv(name)
     uv_cache = tmp_path_factory.mktemp("uv-cache")
     monkeypatch.setenv("UV_CACHE_DIR", str(uv_cache))
@@ -72,6 +74,20 @@ def cache(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.MonkeyPa
     yield folder
     if (folder / "bytecode").exists():
         (folder / "bytecode").rename(kept)
+
+
+@pytest.fixture(params=["overlay", "copy"])
+def sandbox(request: pytest.FixtureRequest, cache: Path) -> str:
+    """Each kind of sandbox. Only CI must have them all."""
+    from crosspin.engine.sandbox import choose_kind
+    from crosspin.errors import BadInput
+
+    try:
+        return choose_kind(request.param, None)
+    except BadInput as error:
+        if os.environ.get("CROSSPIN_TEST_EVERY_SANDBOX"):
+            raise
+        pytest.skip(str(error))
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from crosspin.results.compare import probe_outcome
 from crosspin.engine.judge.events import of_kind, read_events
+from crosspin.results.compare import probe_outcome
 from crosspin.workflows.workspace import open_workspace
 
 ROOT = Path(__file__).parent.parent

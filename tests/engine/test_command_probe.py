@@ -38,7 +38,7 @@ def test_the_python_of_the_projects_venv_shows_nothing_about_the_cell(own):
     own.folder.write("run.sh", 'cd "$(dirname "$0")"; . .venv/bin/activate; python convert.py')
     use(own, "", "sh {root}/run.sh")
     result = own.run()["a"]
-    assert (result["status"], "Python of .venv" in result["error"]) == ("untestable", True)
+    assert (result["status"], "ran the Python of" in result["error"]) == ("untestable", True)
     use(own, "import subprocess, venv\nvenv.create('own')\nsubprocess.run(['own/bin/python', '-c', ''], check=True)")
     assert own.run()["a"]["status"] == "pass"
 
@@ -61,6 +61,14 @@ def test_a_test_runner_that_skips_every_test_is_no_pass(own, runner):
     assert own.run()["a"]["status"] == "untestable"
     own.folder.write("suite/test_it.py", suite + "    def test_b(self): pass")
     assert own.run()["a"]["status"] == "pass"
+
+
+def test_a_failed_test_is_no_pass_although_the_command_exits_0(own):
+    own.folder.write("suite/test_it.py", "def test_it(): 1 / 0")
+    use(own, "", "sh -c 'pytest {root}/suite | cat'")
+    result = own.run()["a"]
+    assert result["error"] == "ZeroDivisionError: division by zero"
+    assert result["failed_tests"][0].endswith("test_it.py::test_it")
 
 
 def test_uv_run_uses_the_cell(own):

@@ -94,7 +94,7 @@ def test_an_interrupted_run_loses_nothing_and_resumes(project, crosspin, cache, 
     waits = f"import encoder, os, time\n    while encoder.__version__ > '1.2' and not os.path.exists({str(gate)!r}):"
     project.edit(PROBES, "import encoder\n    import pipeline", f"{waits} time.sleep(0.05)\n    import pipeline")
     process = crosspin.start("run", *TRUTH, "-j1")
-    wait_until(lambda: len(stored(project)) >= seed and any(project.root.glob("reports/latest/*/unfinished-*")))
+    wait_until(lambda: len(stored(project)) >= seed and any((cache / "work").glob("*")))
     time.sleep(random.Random(seed + how).uniform(0, 0.8))
     os.killpg(process.pid, how)
     assert "Traceback" not in process.communicate()[1]

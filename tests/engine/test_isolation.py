@@ -61,7 +61,7 @@ def test_an_edit_to_an_installed_file_reaches_no_other_cell_and_not_uvs_cache(ow
     assert set(files_of(os.environ["UV_CACHE_DIR"], "shared.py")) == {b"EDITED = False\n"}
 
 
-def test_a_large_library_stays_linked_and_leaves_uvs_cache_if_it_is_edited(own, index):
+def test_an_edit_to_a_large_library_reaches_no_other_cell_and_not_uvs_cache(own, index):
     index.add_wheel(wheel_of_files("shared", "1.0", {"large.so": bytes(5_000_000)}))
     own.matrix('[[probes]]\nid = "a"\ntest = "test_a.py"', 'toolchain = ["shared"]')
     test = """
@@ -77,7 +77,7 @@ def test_a_large_library_stays_linked_and_leaves_uvs_cache_if_it_is_edited(own, 
 
 
 @pytest.mark.parametrize("kind", ["virtual environment", "user's scripts"])
-def test_a_script_of_another_python_is_not_on_the_path(own, tmp_path, monkeypatch, kind):
+def test_a_program_that_never_starts_the_cells_python_is_no_pass(own, tmp_path, monkeypatch, kind):
     other = tmp_path / "other" / "bin"
     other.mkdir(parents=True)
     for name, text in {"only-there": f"#!{sys.executable}\n", "native": "#!/bin/sh\n"}.items():
@@ -88,8 +88,7 @@ def test_a_script_of_another_python_is_not_on_the_path(own, tmp_path, monkeypatc
     monkeypatch.setenv("PATH", f"{other}{os.pathsep}{os.environ['PATH']}")
     own.matrix('[[probes]]\nid = "a"\ncommand = "only-there"\n[[probes]]\nid = "b"\ncommand = "native"')
     results = own.run()
-    assert results["a"]["status"] == "error"
-    assert results["b"]["status"] == ("error" if kind == "virtual environment" else "pass")
+    assert [result["status"] for result in results.values()] == ["untestable", "untestable"]
 
 
 def test_a_command_has_no_network_either_and_that_is_no_verdict(own):

@@ -1,9 +1,9 @@
 import pytest
 from msgspec.structs import replace
 
+from crosspin.engine.environments.locked import LockedEnvironment
 from crosspin.locking.resolver import resolve
 from crosspin.locking.uv import UvFailed
-from crosspin.engine.environments.locked import LockedEnvironment
 from crosspin.workflows.workspace import open_workspace
 
 

@@ -1,5 +1,5 @@
-from crosspin.specs.model import Cell
 from crosspin.engine.shards import Shard, take_shard
+from crosspin.specs.model import Cell
 
 
 def test_shards_balance_cost_and_keep_shared_work_together():

@@ -48,7 +48,9 @@ def test_a_private_name_is_not_sent_to_the_public_index(user, private, index, mo
 
 
 @pytest.mark.parametrize(("version", "source", "expected"), [("1.0", "", ["1.0", "2.0"]), ("1.0", "OURS = 1", ["1.0"])])
-def test_a_folder_that_only_has_a_copy_of_a_public_file_hides_no_release(user, index, monkeypatch, version, source, expected):
+def test_a_folder_that_only_has_a_copy_of_a_public_file_hides_no_release(
+    user, index, monkeypatch, version, source, expected
+):
     for public in ("1.0", "2.0"):
         index.add("acme", public)
     index.add("top", "1.0", requires=["acme>=2"])

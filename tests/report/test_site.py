@@ -27,9 +27,9 @@ from crosspin.answers.matching import essence
 from crosspin.answers.pasted.environment import Environment
 from crosspin.answers.pins import pins_of
 from crosspin.answers.result_sets import result_sets
-from crosspin.specs.staleness import Staleness
 from crosspin.report.site import write_site
 from crosspin.results.store import Store
+from crosspin.specs.staleness import Staleness
 from crosspin.workflows.report import tables_of
 from crosspin.workflows.workspace import open_workspace
 

@@ -15,7 +15,9 @@ CLASH = cell({"x": "1", "y": "1"})
 def test_the_boundary_is_found_in_few_runs_and_skips_are_stepped_over(good, bad, clashes):
     points = [GOOD] * good + [BAD] * bad
     clashes = {each for each in clashes if each < len(points) - 1}
-    found = answer(find_boundary(len(points)), lambda asked: [CLASH if point in clashes else points[point] for point in asked])
+    found = answer(
+        find_boundary(len(points)), lambda asked: [CLASH if point in clashes else points[point] for point in asked]
+    )
     assert found.before == max(set(range(good)) - clashes)
     assert found.after == min(set(range(good, good + bad)) - clashes)
     assert len(found.results) <= 2 + math.ceil(math.log2(len(points))) + 3 * len(clashes)

@@ -1,8 +1,8 @@
-from crosspin.specs.build import CellSettings, build_cell
-from crosspin.specs.model import ProbeSpec
 from crosspin.locking.model import Request
 from crosspin.probes.catalogue import Adjustment
 from crosspin.probes.ids import ProbeId
+from crosspin.specs.build import CellSettings, build_cell
+from crosspin.specs.model import ProbeSpec
 
 BASE = Request(python="3.11", platform="linux-x86_64", cutoff="2025-01-01T00:00:00Z", pins=("acme==1.0",))
 OLD_NUMPY = (Adjustment("acme<2", ("numpy<2",)),)

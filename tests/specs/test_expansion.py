@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from crosspin.specs.expansion import Expansion
-from crosspin.specs.lookup import locate
 from crosspin.errors import BadInput
 from crosspin.matrix.model import Axis, Matrix, MatrixFile
+from crosspin.specs.expansion import Expansion
+from crosspin.specs.lookup import locate
 
 RELEASES = dict.fromkeys(["0.0.1", "0.0.2", "1.0.0", "1.0.1", "1.1.0", "1.1.1", "10.0.0"], "2024-01-01T00:00:00Z")
 

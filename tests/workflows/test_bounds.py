@@ -67,6 +67,13 @@ def test_a_release_on_which_every_test_is_skipped_does_not_pass(library, crosspi
     assert ends(crosspin("bounds", "--package", "alpha", "--json", status=1).json)["alpha"][0] == "1.3.0"
 
 
+def test_a_release_on_which_one_test_is_skipped_does_not_pass(library, crosspin):
+    library.edit("pyproject.toml", ">= 1.0", ">=1.2,<1.4")
+    tests = "import pytest\ndef test_it(): pytest.importorskip('alpha', '1.3')\ndef test_other(): pass"
+    library.write("tests/test_mine.py", tests)
+    assert ends(crosspin("bounds", "--package", "alpha", "--json", status=1).json)["alpha"][0] == "1.3.0"
+
+
 def test_a_suite_that_never_passes_proves_nothing(library, crosspin):
     library.write("tests/test_mine.py", "def test_it(): misspelt")
     report = crosspin("bounds", "--json", status=1).json
@@ -77,7 +84,7 @@ def test_a_suite_that_never_passes_proves_nothing(library, crosspin):
 def test_an_outage_gives_no_bound(library, index, crosspin):
     library.edit("pyproject.toml", ">= 1.0", ">=1.3,<1.7")
     index.fail(503, only="alpha-1.3.0")
-    assert crosspin("bounds", "--json", status=3).out == ""
+    assert crosspin("bounds", "--json", status=3).json.keys() == {"schema", "error", "exit_status"}
     assert "not one of" in crosspin("bounds", "--package", "gamma", status=2).err
 
 

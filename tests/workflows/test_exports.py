@@ -7,8 +7,8 @@ from support.command import Crosspin
 from support.user_environment import make_environment
 
 from crosspin import api
-from crosspin.specs.probes import choose
 from crosspin.probes.ids import parse_probe_id
+from crosspin.specs.probes import choose
 
 NEWEST = "transformers==5.27.1\ntorch==2.7.1\nnumpy==2.3.5\ncoremltools==9.0"
 TORCH = """

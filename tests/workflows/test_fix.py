@@ -1,3 +1,5 @@
+import os
+import shutil
 import signal
 import subprocess
 import time
@@ -6,6 +8,7 @@ import pytest
 from support import sample
 from support.results import cell, probe
 from support.user_environment import make_environment, publish_series, uv
+from support.wheels import wheel_of_files
 
 from crosspin.answers.result_sets import ResultSet
 
@@ -78,11 +81,10 @@ def test_a_mistake_of_the_user_ends_the_search_at_once(broken, crosspin, script)
     assert report["runs"] <= 3
 
 
-def test_a_flaky_command_is_not_blamed_on_versions(broken, crosspin, tmp_path):
-    broken.write(
-        "script.py", f"import hub, os\nif not os.path.exists(mark := '{tmp_path}/mark'):\n os.mkdir(mark); assert 0"
-    )
-    report = fix(crosspin, status=1)
+def test_a_flaky_command_is_not_blamed_on_versions(broken, crosspin, tmp_path_factory):
+    state = tmp_path_factory.mktemp("state")
+    broken.write("script.py", f"import hub, os\nif not os.listdir('{state}'):\n os.mkdir('{state}/mark'); assert 0")
+    report = fix(crosspin, "--allow-write", state, status=1)
     assert (report["status"], report["runs"]) == ("not-versions", 2)
 
 
@@ -91,7 +93,7 @@ def test_a_failed_download_and_an_index_that_is_down_are_unknown(broken, crosspi
     assert fix(crosspin, status=3)["status"] == "unknown"
     broken.write("script.py", f"import hub, urllib.request\nurllib.request.urlopen('{index.url}')")
     report = fix(crosspin, status=3)
-    assert (report["status"], report["runs"]) == ("unknown", 1)
+    assert (report["status"], report["runs"]) == ("unknown", 2)  # it gets a second try
 
 
 def test_a_missing_package_is_a_fix(broken, crosspin, index):
@@ -144,22 +146,26 @@ def test_a_probe_takes_the_place_of_a_command(project, crosspin):
     assert targets(report) == [{"hub": "0.2.0"}]
 
 
-def test_ctrl_c_says_what_is_known_and_a_second_start_goes_on(broken, crosspin, tmp_path):
-    waiting, hold = tmp_path / "waiting", tmp_path / "hold"
+def test_ctrl_c_says_what_is_known_and_a_second_start_goes_on(broken, crosspin, cache, tmp_path_factory, monkeypatch):
+    signals = tmp_path_factory.mktemp("signals")
+    waiting, hold, options = signals / "waiting", signals / "hold", ("--keep", "pipe", "--allow-write", signals)
+    monkeypatch.setenv("SERVICE_TOKEN", "made-up-0123456789")
     hold.touch()
     wait = f"import os, time\nwhile os.path.exists('{hold}'):\n    open('{waiting}', 'w').close(); time.sleep(0.05)"
-    broken.write("script.py", f"import pipe\n{wait}")
-    process = crosspin.start("fix", "--keep", "pipe", "--", "python", "script.py")
+    broken.write("script.py", f"import os; print(os.environ)\nimport pipe\n{wait}")
+    process = crosspin.start("fix", *options, "--", "python", "script.py")
     while not waiting.exists() and process.poll() is None:
         time.sleep(0.05)
     process.send_signal(signal.SIGINT)
     out, _ = process.communicate()
     assert process.returncode == 130
     assert "cannot import name 'cached_download'" in out
+    (journal,) = (cache / "journals").iterdir()
+    assert (journal.stat().st_mode & 0o077, "made-up" in journal.read_text()) == (0, False)
     hold.unlink()
-    second = crosspin("fix", "--json", "--keep", "pipe", "--", "python", "script.py", status=0)
+    second = crosspin("fix", "--json", *options, "--", "python", "script.py", status=0)
     assert "Going on from 1 earlier run." in second.err
-    assert "as it is" not in second.err
+    assert second.err.index("as it is") < second.err.index("Going on")
 
 
 @pytest.mark.parametrize(
@@ -190,17 +196,59 @@ def test_a_table_that_has_the_error_points_both_ways(folder, index, crosspin, mo
     assert targets(fix(crosspin, status=0)) == [{"encoder": "1.1.0"}, {"encoder": "1.9.0"}]
 
 
-def test_a_release_that_only_skips_the_failing_test_is_no_fix(broken, crosspin):
-    script = """
-        try:
-            import pipe
-        except ImportError:
-            print("1 failed, 1 passed in 0.1s", flush=True)
-            raise
-        print("1 passed, 1 skipped in 0.1s")
+@pytest.mark.parametrize("runner", [["pytest", "-qq", "-p", "no:terminalprogress"], ["python", "-m", "unittest"]])
+def test_a_release_that_only_skips_the_failing_test_is_no_fix(folder, index, crosspin, runner):
+    publish_series(
+        index, "lib", {"1.0.0": "def work(): ...", "1.1.0": "raise ImportError", "1.2.0": "def work(): 1 / 0"}
+    )
+    make_environment(folder.root / ".venv", "lib", "pytest")
+    tests = """
+        import unittest
+        class Tests(unittest.TestCase):
+            def test_other(self): pass
+            def test_lib(self):
+                try: import lib
+                except ImportError: self.skipTest("no lib")
+                lib.work()
     """
-    broken.write("script.py", script)
-    assert fix(crosspin, "--max-runs", "4", status=1)["status"] == "not-found"
+    folder.write("test_it.py", tests)
+    assert targets(crosspin("fix", "--json", "--", *runner, status=0).json) == [{"lib": "1.0.0"}]
+
+
+def test_a_release_that_cannot_be_installed_is_one_skipped_candidate(broken, index, crosspin):
+    wheel = wheel_of_files("hub", "0.5.0", {"hub/__init__.py": OLD_NAME.encode(), "hub-0.5.0.data/nowhere/x": b""})
+    index.add_wheel(wheel, "2024-05-01")
+    done = crosspin("fix", "--json", "--keep", "pipe", "--", "python", "script.py", status=0)
+    assert (targets(done.json), "[skipped] hub 0.5.0" in done.err) == ([{"hub": "0.4.0"}], True)
+
+
+@pytest.mark.parametrize("damage", ["bytecode", "source", "missing"])
+def test_a_damaged_environment_is_named_with_the_command_that_mends_it(broken, crosspin, damage):
+    uv("pip", "install", "--compile-bytecode", "hub==0.5.0")
+    (package,) = broken.root.glob(".venv/lib/*/site-packages/hub")
+    if damage == "missing":
+        shutil.rmtree(package)
+    else:
+        os.truncate(next(package.rglob("*.pyc" if damage == "bytecode" else "*.py")), 30)
+    report = fix(crosspin, status=1)
+    assert (report["status"], "damaged" in report["reason"]) == ("not-versions", True)
+    uv(*report["reason"].partition("Run: uv ")[2].split())
+    subprocess.run([".venv/bin/python", "script.py"], check=True)
+
+
+def test_a_large_download_is_announced(broken, crosspin, monkeypatch):
+    monkeypatch.setattr("crosspin.workflows.trials._LARGE_DOWNLOAD_BYTES", 100)
+    assert "Downloading hub 0.5.0, unless" in crosspin("fix", "--", "python", "script.py", status=0).err
+
+
+def test_a_requires_python_that_only_installers_accept_drops_no_release(broken, index, crosspin):
+    index.add("hub", "0.5.1", uploaded="2024-05-02", source=OLD_NAME, requires_python=">=3.6.*")
+    assert targets(fix(crosspin, "--keep", "pipe", status=0)) == [{"hub": "0.5.1"}]
+
+
+def test_the_cooldown_of_the_environments_installer_holds(broken, crosspin, monkeypatch):
+    monkeypatch.setenv("UV_EXCLUDE_NEWER", "2024-03-15")
+    assert targets(fix(crosspin, status=0)) == [{"hub": "0.3.0"}]
 
 
 def test_a_blank_line_in_a_record_changes_nothing(broken, crosspin):

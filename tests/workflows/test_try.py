@@ -50,10 +50,14 @@ def test_the_grid_as_text(script, crosspin):
     assert "A  error, as in alpha15: command: ImportError" in out
 
 
-def test_a_saved_grid_runs_as_a_matrix_with_the_same_outcomes(script, crosspin):
+def test_a_saved_grid_runs_as_a_matrix_with_the_same_outcomes(script, crosspin, index, monkeypatch):
+    monkeypatch.setenv("PLACE", index.url)
+    script.append("script.py", "import os, urllib.request; urllib.request.urlopen(os.environ['PLACE'])")
     options = ("try", "--axis", "alpha>=1.4,<1.6", "--axis", "beta==2.0.0", "--all", "--save", "--json")
-    tried = crosspin(*options, "--", ".venv/bin/python", "script.py").statuses
-    assert tried == crosspin("run", "--json").statuses == {"alpha14-beta20": "pass", "alpha15-beta20": "error"}
+    tried, ran = crosspin(*options, "--", ".venv/bin/python", "script.py"), crosspin("run", "--json")
+    assert tried.statuses == ran.statuses == {"alpha14-beta20": "pass", "alpha15-beta20": "error"}
+    for key in ("reason", "stage"):
+        assert tried.cells["alpha15-beta20"][key] == ran.cells["alpha15-beta20"][key]
     assert not (script.root / "new.txt").exists()
     assert "already" in crosspin(*options, "--", "python", "script.py", status=2).err
 
@@ -95,7 +99,7 @@ def test_bisect_takes_a_command(script, crosspin):
 def test_an_outage_is_no_failure(script, crosspin, index):
     index.fail(503, only="/files/")
     done = crosspin("try", "--axis", "beta", "--json", "--", "python", "script.py", status=3)
-    assert not done.out or set(done.statuses.values()) == {"unknown"}
+    assert "error" in done.json or set(done.statuses.values()) == {"unknown"}
 
 
 @pytest.mark.parametrize(
@@ -122,18 +126,35 @@ def on_three(crosspin, *words, status):
     return crosspin("try", "--axis", "alpha>=1.4,<1.7", "--all", "--json", *words, status=status)
 
 
-def test_a_command_that_reaches_the_real_environment_is_refused(script, crosspin):
+def test_a_path_to_the_real_environment_has_the_versions_or_is_refused(script, crosspin, sandbox):
     script.write("run.sh", f"python -c pass; {script.root}/.venv/bin/python -c 'from alpha import old'")
-    assert "runs the Python of" in on_three(crosspin, "--", "sh", "run.sh", status=2).err
-    script.write("run.sh", f"{sys.executable} -c pass; python -c pass")  # a tool from an environment without alpha
+    done = on_three(crosspin, f"--sandbox={sandbox}", "--", "sh", "run.sh", status=1 if sandbox == "overlay" else 2)
+    assert list(done.statuses.values()) == ["pass", "error", "error"] if done.status == 1 else "alpha 1.2.0" in done.err
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "python -c 'import alpha'; PYTHONPATH=. ../other/bin/python -c 'from alpha import old'",
+        'python -c \'import subprocess as s; s.run(["../other/bin/python", "-c", "import alpha"], env={})\'',
+    ],
+)
+def test_a_command_that_goes_on_in_another_environment_is_refused(script, crosspin, sandbox, line):
+    make_environment(script.root.parent / "other", "alpha==1.0.0")
+    script.write("run.sh", line)
+    assert "used alpha 1.0.0" in on_three(crosspin, f"--sandbox={sandbox}", "--", "sh", "run.sh", status=2).err
+
+
+def test_a_tool_from_another_environment_may_run_beside_the_command(script, crosspin):
+    script.write("run.sh", f"{sys.executable} -c pass; python -c pass")
     on_three(crosspin, "--", "sh", "run.sh", status=0)
     script.write("run.sh", f"{sys.executable} -c pass")
-    assert "runs the Python of" in on_three(crosspin, "--", "sh", "run.sh", status=2).err
+    assert "ran the Python of" in on_three(crosspin, "--", "sh", "run.sh", status=2).err
 
 
 def test_a_command_that_installs_other_versions_is_refused(script, crosspin):
     script.write("run.sh", f"{find_uv_bin()} pip install alpha==1.0.0 && python -c 'from alpha import old'")
-    assert "replaced alpha" in on_three(crosspin, "--", "sh", "run.sh", status=2).err
+    assert "used alpha 1.0.0" in on_three(crosspin, "--", "sh", "run.sh", status=2).err
 
 
 def test_the_users_own_sitecustomize_still_runs(script, crosspin, monkeypatch):
@@ -165,7 +186,7 @@ def test_a_command_that_makes_or_picks_its_own_environment_is_refused(script, cr
     uv = find_uv_bin()
     script.write("run.sh", f"python -c pass; {uv} venv .tox/py; {uv} pip install -p .tox/py alpha==1.0.0")
     assert ".tox/py" in on_three(crosspin, "--", "sh", "run.sh", status=2).err
-    script.write("run.sh", f"export PYTHONPATH=.; {script.root}/.venv/bin/python -c 'from alpha import old'")
+    script.write("run.sh", f"env -i {sys.executable} -c pass")
     assert "never started" in on_three(crosspin, "--", "sh", "run.sh", status=2).err
     on_three(crosspin, "--", "sh", "-c", "PYTHONPATH=. python -c pass", status=0)
 
@@ -179,9 +200,9 @@ def test_a_script_on_standard_input_is_refused(script, crosspin):
 
 
 def test_a_copy_of_the_package_on_pythonpath_is_refused(script, crosspin, monkeypatch):
-    script.write("mods/alpha-1.0.0.dist-info/METADATA", "Name: alpha\nVersion: 1.0.0")
+    script.write("mods/alpha/__init__.py", "")
     monkeypatch.setenv("PYTHONPATH", "mods")
-    assert "PYTHONPATH has its own alpha" in on_three(crosspin, "--", "python", "-c", "", status=2).err
+    assert "another alpha, from mods" in on_three(crosspin, "--", "python", "-c", "import alpha", status=2).err
 
 
 def test_a_leftover_of_another_version_is_named(script, crosspin):

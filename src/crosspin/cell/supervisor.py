@@ -25,10 +25,10 @@ from typing import Any, NoReturn
 from crosspin.cell import sandbox
 from crosspin.cell.command import run_command
 from crosspin.cell.footprint import Footprint
+from crosspin.cell.sandbox import system
 
 TAIL_BYTES = 200_000
 MAX_LOG_BYTES = 10_000_000
-_PR_SET_CHILD_SUBREAPER = 36
 _STALE, _NOT_LOADED = 70, 71  # a layer's exit statuses
 
 
@@ -44,8 +44,7 @@ class Supervisor:
         self._footprint.settle(names_matter=False)
 
     def serve(self) -> NoReturn:
-        if sys.platform == "linux":  # orphans come to us, so that none escapes
-            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        system.adopt_orphans()  # so that none escapes
         for line in self._commands:
             command = json.loads(line)
             if command["do"] == "run":
@@ -105,7 +104,7 @@ class Supervisor:
         os.close(reading)
         with contextlib.suppress(OSError):
             Path(command["tail"]).write_bytes(tail)
-        self._reply(returncode=sandbox.returncode_of(status))
+        self._reply(returncode=system.returncode_of(status))
 
     def _follow(self, child: int, output: int, command: dict[str, Any]) -> tuple[int, bytes]:
         """Log the output until the check ends, and return its wait status and the tail. EOFError: the host is gone."""
@@ -131,7 +130,7 @@ class Supervisor:
         status = 3  # pytest's own for an internal error
         try:
             os.setsid()
-            sandbox.die_with_parent()
+            system.die_with_parent()
             os.dup2(output, 1)
             os.dup2(output, 2)
             self._commands.close()

@@ -115,7 +115,7 @@ class Invocation:
             packages = self._setting.under_test
             modules = {module: package for package in packages for module in installation.modules_of(package)}
             parts |= {"versions": {"packages": modules}, "reads": {"root": str(self.view.inside(self._run.root))}}
-        return parts | ({"runners": {}} if first.is_command else {}) | self.view.observer
+        return parts | ({"runners": {}, "exceptions": {}} if first.is_command else {}) | self.view.observer
 
     def _clear_shared_memory(self) -> None:
         """Remove the files that Python made in the one folder that Landlock must leave open."""

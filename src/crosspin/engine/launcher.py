@@ -117,6 +117,7 @@ class Launcher:
             start_new_session=True,  # Ctrl-C is for the host: in a check it would read as a crash
         )
         self._layers = [self._process.pid]
+        self._ask({"do": "check"})  # or it might start late, and take a run's settings of the observer for its own
 
     def _ask(self, command: Mapping[str, object]) -> dict[str, Any] | None:
         if self._process is None or self._process.stdin is None:
@@ -147,7 +148,7 @@ class Launcher:
         return self._seen
 
     def _memory(self) -> int:
-        """Add up what the check holds. The two processes that only keep an overlay's namespaces do not count."""
+        """Add up what the check holds. The processes that only keep its sandbox do not count."""
         total = 0
         self._seen = {process for process in self._check_processes() if process.is_running()}
         for process in self._seen:

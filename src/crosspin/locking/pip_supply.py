@@ -21,7 +21,7 @@ from crosspin.utils.files import read_text
 
 
 def with_pip(supply: Supply, folder: Path, installer: Installer) -> Supply:
-    """Put pip's settings over uv's. For another installer, only if pip has a server's index, and without its cooldown."""
+    """Put pip's settings over uv's. For another installer: only if pip names a server, and without its cooldown."""
     options = _options(folder, installer.prefix)
     extras, links = (_existing(options.get(key, ""), folder) for key in ("extra-index-url", "find-links"))
     no_index, main = _is_on(options.get("no-index", "no")), options.get("index-url")

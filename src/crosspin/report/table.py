@@ -1,11 +1,14 @@
 """A matrix's accepted results on one platform: what every form of the report is drawn from."""
 
+import functools
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+
+import msgspec
 
 from crosspin.locking.index import Releases
 from crosspin.matrix import names
@@ -19,7 +22,10 @@ from crosspin.specs.matrices import Matrices
 from crosspin.specs.staleness import Staleness
 from crosspin.utils import platforms
 from crosspin.utils.files import digest
+from crosspin.utils.secrets import find_secrets, mask_secrets
 
+# These identify a result, so they stay even if some variable has the same value.
+_NEVER_SECRET = {"matrix", "probe", "status", "stage", "platform", "axes", "versions", "inputs", "readers", "basis"}
 _FEW = 40  # a further platform with no more results than this gets a list, not a grid that is mostly empty
 
 
@@ -107,9 +113,29 @@ def version_tables(tables: Sequence[Table]) -> Sequence[Table]:
     return [table for table in tables if not table.matrix.file.architectures and not table.matrix.is_pair] or tables
 
 
+def _publishable(store: Store, matrix: Matrix) -> list[CellResult]:
+    """Read the accepted results. Those of a project's own probes may be from before a secret was known as one."""
+    results = list(store.accepted(matrix.name).values())
+    if not any(probe.test or probe.command for probe in matrix.file.probes):
+        return results
+    mask = functools.cache(functools.partial(mask_secrets, secrets=find_secrets([matrix.root])))
+    return [_masked(result, mask) for result in results]
+
+
+def _masked(result: CellResult, mask: Callable[[str], str]) -> CellResult:
+    def walk(value: object) -> object:
+        if isinstance(value, dict):
+            return {key: item if key in _NEVER_SECRET else walk(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [walk(item) for item in value]
+        return mask(value) if isinstance(value, str) else value
+
+    return msgspec.convert(walk(msgspec.to_builtins(result)), CellResult)
+
+
 def _table(expansion: Expansion, staleness: Staleness, store: Store, *, is_first: bool) -> Table:
     matrix = expansion.matrix
-    accepted = {result.name: result for result in staleness.mark(store.accepted(matrix.name).values())}
+    accepted = {result.name: result for result in staleness.mark(_publishable(store, matrix))}
     is_sparse = not is_first and len(accepted) <= _FEW
     grid = set(expansion.grid()) if len(matrix.grid_axes) > 1 and not is_sparse else set()
     is_swept = matrix.file.sweep == "boundaries"

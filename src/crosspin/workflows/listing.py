@@ -15,6 +15,7 @@ from crosspin.workflows.workspace import Workspace, open_workspace
 class Listed:
     name: str
     matrix: str
+    cutoff: str  # the matrix's; a result has its own
     versions: dict[str, str]
     result: CellResult | None
     unresolved: Unresolved | None  # why its lock has no solution
@@ -34,7 +35,7 @@ def list_cells(root: Path, matrices: Sequence[str], platform: str | None) -> lis
             result = accepted.get(name)
             lock = None if result and not result.stale else _stored_lock(workspace, matrix, name)
             unresolved = lock if isinstance(lock, Unresolved) else None
-            rows.append(Listed(name, matrix.name, expansion.versions(name), result, unresolved))
+            rows.append(Listed(name, matrix.name, matrix.file.cutoff, expansion.versions(name), result, unresolved))
     return rows
 
 

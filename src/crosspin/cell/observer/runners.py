@@ -6,6 +6,7 @@ import os
 from typing import Any
 
 from .eventlog import Log
+from .exceptions import log_exception
 from .patching import after_import
 
 _IN_A_TEST_RUN = "CROSSPIN_IN_A_TEST_RUN"  # a worker of pytest-xdist, or a run that a test starts, logs nothing
@@ -56,6 +57,13 @@ def pytest_configure(config: Any) -> None:
 
 
 class _PytestReports:
+    _has_logged_an_exception = False  # the first failure is the one to mend first
+
+    def pytest_exception_interact(self, call: Any) -> None:
+        if call.excinfo is not None and not self._has_logged_an_exception:
+            self._has_logged_an_exception = True
+            log_exception(_logs[0], call.excinfo.value)
+
     def pytest_collectreport(self, report: Any) -> None:
         if not report.passed:
             _log_test(report.nodeid, report.outcome)

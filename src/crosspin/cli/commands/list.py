@@ -32,6 +32,7 @@ def _row(cell: Listed) -> dict[str, object]:
         "status": result.status if result else None,
         "stale": bool(result and result.stale),
         "basis": result.basis if result else None,
+        "cutoff": result.cutoff if result else None,
         "lock": cell.unresolved.status if cell.unresolved else None,
     }
 
@@ -39,6 +40,8 @@ def _row(cell: Listed) -> dict[str, object]:
 def _line(cell: Listed) -> str:
     pins = " ".join(f"{package}=={version}" for package, version in cell.versions.items())
     outcome = label(cell.result) if cell.result else "no accepted result"
+    if cell.result and cell.result.cutoff != cell.cutoff:
+        outcome += f", as of {cell.result.cutoff[:10]}"
     if cell.unresolved:
         outcome += f"; by its lock, {cell.unresolved.status}: {cell.unresolved.reason}"
     return f"{cell.name:32} {pins:48} {outcome}"

@@ -13,8 +13,11 @@ from crosspin.engine.judge.trouble import KILLED, command_trouble
 from crosspin.engine.observer import Facts
 from crosspin.results.failure import Failure, read_failure
 from crosspin.specs.model import ProbeSpec
+from crosspin.utils.text import printable
 
 NOT_STARTED, EXIT_STATUS, PORT_IN_USE = "not_started", "exit_status", "port_in_use"  # facts of the result
+_ENDING_CHARACTERS = 20_000
+_OF_A_CHILD = ("CalledProcessError", "ChildFailedError")  # these only say that another process failed
 _SHELL_OFFSET = 128  # a shell, make or uv exits with this plus the signal that ended its child
 _CRASHES = (signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGSEGV)
 _FROM_OUTSIDE = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM, signal.SIGXCPU, signal.SIGXFSZ)
@@ -51,24 +54,36 @@ def _ending(spec: ProbeSpec, log: Sequence[Event], ended: Exit, facts: Facts, ro
     elif signal_of(log) in [number.name for number in _FROM_OUTSIDE] or _CHILD_KILLED.search(ended.output):
         yield failure("unknown", KILLED)
     elif returncode := int(of_kind(log, "exit")[0].value):
-        yield from (_fact(EXIT_STATUS, returncode), _failure(returncode, signal_of(log), ended, root))
+        yield from (
+            _fact(EXIT_STATUS, returncode),
+            _failure(returncode, signal_of(log), ended, _exception(ended, facts, root)),
+        )
     elif failed := [name for name, outcome in _outcomes(facts).items() if outcome == "failed"]:
-        yield _raised(read_failure(ended.output, root) or Failure("", f"{failed[0]} failed, though it exited 0."))
+        yield _raised(_exception(ended, facts, root) or Failure("", f"{failed[0]} failed, though it exited 0."))
     elif facts["runner"] and set(_outcomes(facts).values()) <= {"skipped"}:
         yield failure("untestable", "Every test was skipped." if facts["test"] else "No test ran.")
     elif spec.options["outputs"] and not of_kind(log, "handed-over"):
         yield failure("error", f"It wrote nothing that matches {spec.options['outputs']}.")
 
 
-def _failure(returncode: int, signal_name: str | None, ended: Exit, root: Path | None) -> Event:
-    found, last_line = read_failure(ended.output, root), ended.output.strip().rpartition("\n")[2]
+def _exception(ended: Exit, facts: Facts, root: Path | None) -> Failure | None:
+    """Find the exception that failed the command: as its process logged it, or else as it was printed."""
+    logged = [found for (text,) in facts["exception"] if (found := read_failure(printable(text), root))]
+    # One that the output does not end with was a child's, and the command got over it.
+    shown = [found for found in logged if facts["runner"] or found.kind in ended.output[-_ENDING_CHARACTERS:]]
+    causes = [found for found in shown if found.kind not in _OF_A_CHILD] or shown
+    return causes[-1] if causes else read_failure(ended.output, root)
+
+
+def _failure(returncode: int, signal_name: str | None, ended: Exit, found: Failure | None) -> Event:
+    last_line = ended.output.strip().rpartition("\n")[2]
     if signal_name:
         crash = Failure(
             "", f"{signal_name}: {ended.last_error or last_line}".rstrip(": "), found.frames if found else ()
         )
         return replace(_raised(crash), status="crash")
     raised = _raised(found or Failure("", f"exit status {returncode}: {last_line}".rstrip(": ")))
-    trouble = command_trouble(ended.output)
+    trouble = command_trouble(f"{ended.output}\n{raised.error}")
     return replace(raised, status="unknown", error=f"{trouble} {raised.error}") if trouble else raised
 
 

@@ -77,8 +77,10 @@ def _trial_fault(kind: str) -> str:
         installation = Installation(Interpreter(sys.executable, nowhere, nowhere, [], "3.11", nowhere), {})
         run = Run(installation=installation, root=None, variables={}, writable=[own / "run"], temporary=own / "run")
         plan = make_sandbox(kind).prepare(run, own / "layer").plan
-        command = [sys.executable, "-I", "-S", str(CELL_SIDE / "sandbox.py"), str(outside)]
-        trial = subprocess.run(command, input=json.dumps(plan), capture_output=True, text=True)
+        command = [sys.executable, "-E", "-S", "-m", "crosspin.cell.sandbox", str(outside)]
+        trial = subprocess.run(
+            command, input=json.dumps(plan), cwd=CELL_SIDE.parents[1], capture_output=True, text=True
+        )
         left = {path.name: path.read_text() for path in outside.iterdir() if path.name != "in-use"}
     answer = trial.stdout.strip()
     if left != dict.fromkeys(_TRIED_FILES, "kept"):

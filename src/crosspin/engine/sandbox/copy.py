@@ -83,7 +83,7 @@ class CopySandbox:
         variables |= dict.fromkeys(_PRIVATE_VARIABLES if self._confines else (), str(run.temporary))
         variables |= dict.fromkeys(("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"), str(under(top, interpreter.prefix)))
         return _MirrorView(
-            plan=_plan(writable) if self._confines else {},
+            plan=_plan(writable, is_own=run.root is not None) if self._confines else {},
             variables=variables,
             written=top,
             observer={"writes": {"writable": writable}} if self._confines else {},
@@ -112,9 +112,9 @@ class CopySandbox:
         return True
 
 
-def _plan(writable: list[str]) -> dict[str, object]:
+def _plan(writable: list[str], *, is_own: bool) -> dict[str, object]:
     if sys.platform == "linux":
-        return {"writable": writable}
+        return {"writable": writable, "guard_attributes": is_own}
     allowed = " ".join(f"(subpath {json.dumps(path, ensure_ascii=False)})" for path in (*writable, "/dev"))
     return {"profile": f"(version 1) (allow default) (deny file-write*) (allow file-write* {allowed})"}
 

@@ -1,5 +1,6 @@
 """Leads from a missing name: the nearest release that has it, and the nearest that no longer asks for it."""
 
+import contextlib
 import difflib
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+from crosspin.locking.uv import NotInstallable
 from crosspin.probes.libraries import libraries
 from crosspin.search.bisection import first_where
 from crosspin.workflows.fix.diagnosis import names
@@ -89,7 +91,7 @@ class NameLookup:
         then = timeline.current_at(package, forward, timeline.date(self.asker)) if self.asker else None
         lead = timeline.lead(package, forward, [0, then], 1, f"{self._missing.top_level} is not installed")
         if lead and timeline.releases.is_small(package):
-            with timeline.releases.unpacked(package, lead.releases[0]) as tree:
+            with contextlib.suppress(NotInstallable), timeline.releases.unpacked(package, lead.releases[0]) as tree:
                 if not any(tree.glob(f"{self._missing.top_level}*")) and package not in libraries().providers.values():
                     return None
         return lead
@@ -101,8 +103,11 @@ class NameLookup:
             return None
 
         def holds(version: str) -> bool:
-            with timeline.releases.unpacked(package, version) as tree:
-                return test(tree)
+            try:
+                with timeline.releases.unpacked(package, version) as tree:
+                    return test(tree)
+            except NotInstallable:  # it is not ruled out, and the search will pass over it
+                return True
 
         installed = timeline.versions[package]
         if installed in timeline.releases.of(package) and holds(installed):

@@ -1,0 +1,28 @@
+"""Puts the calling process into a sandbox. The host plans it; these are the system calls."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from typing import Any
+
+from crosspin.cell.sandbox import attributes, landlock, overlay
+from crosspin.cell.sandbox.system import libc
+
+
+def enter(plan: dict[str, Any]) -> None:
+    """Confine this process and all that it starts. It must have one thread. Raises OSError if the kernel refuses."""
+    if "mounts" in plan:
+        overlay.enter(plan["root"], plan["mounts"])
+    elif "profile" in plan:
+        _enter_seatbelt(plan["profile"])
+    elif "writable" in plan:
+        landlock.enter(plan["writable"])
+        if plan["guard_attributes"]:
+            attributes.guard(plan["writable"])
+
+
+def _enter_seatbelt(profile: str) -> None:
+    message = ctypes.c_char_p()
+    if libc.sandbox_init(os.fsencode(profile), ctypes.c_uint64(0), ctypes.byref(message)):
+        raise OSError(f"Seatbelt: {os.fsdecode(message.value or b'')}")
