@@ -14,7 +14,7 @@ from pathlib import Path
 from measuring import CROSSPIN, measure
 from plain_tox import run_plain_tox
 
-from crosspin.engine.environments.locked import Virtualenv
+from crosspin.engine.environments.locked import LockedEnvironment
 from crosspin.engine.pool import cores
 from crosspin.locking.model import Lock
 from crosspin.results.bundle import read_bundle
@@ -31,13 +31,11 @@ def warm_downloads(workspace, chosen):
     """Installs every locked release once, so that no timed run waits for a download."""
     seen = set()
     with work_folder() as work:
-        environment = Virtualenv(work / "env", workspace.matrices.index.uv)
-        environment.create(chosen[0].request.python)
+        environment = LockedEnvironment(work / "env", workspace.matrices.index.uv, observer="")
         for cell in chosen:
             lock = workspace.matrices.stored_lock(cell)
             if isinstance(lock, Lock) and not seen.issuperset(lock.versions.items()):
-                environment.sync(cell, lock)
-                environment.verify()
+                environment.install(cell, lock, afresh=False)
                 seen.update(lock.versions.items())
 
 

@@ -1,5 +1,6 @@
 """The benchmarks use crosspin's private parts, and one that breaks shows it only at the end of a long run."""
 
+import importlib
 import json
 import subprocess
 import sys
@@ -13,6 +14,12 @@ from crosspin.results.compare import probe_outcome
 from crosspin.workflows.workspace import open_workspace
 
 ROOT = Path(__file__).parent.parent
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in ROOT.glob("benchmarks/*.py")))
+def test_a_benchmark_finds_all_that_it_imports(monkeypatch, name):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    assert importlib.import_module(name).__doc__
 
 
 @pytest.mark.slow
