@@ -218,3 +218,18 @@ jobs:
       - run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /usr/local/.ghcup
       - run: python -m pip install tox
       - run: .ci/in-cell
+
+  # Results name revisions of crosspin's parts, and not its source. This shows whether a revision must rise.
+  cover:
+    runs-on: ubuntu-latest
+    timeout-minutes: 300
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /usr/local/.ghcup
+      - run: python -m pip install "$CROSSPIN"
+      - run: crosspin audit --cover --prune

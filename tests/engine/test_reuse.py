@@ -1,3 +1,7 @@
+import re
+import shutil
+from pathlib import Path
+
 import pytest
 from msgspec.structs import replace
 from support.sample import CONVERTER
@@ -62,6 +66,20 @@ def test_the_audit_catches_a_wrong_entry_and_drops_it(project, crosspin):
         in crosspin("audit", status=1).out
     )
     assert steps.load_step(key) is None
+
+
+def test_the_covering_set_catches_a_judge_that_always_says_pass(project, crosspin, tmp_path, monkeypatch):
+    crosspin("run", "enc10-pipe10", "enc11-pipe20", "enc11-pipe10", "enc12-pipe20", status=1)
+    crosspin("accept", status=0)
+    assert 2 <= len(crosspin("audit", "--cover", "--json", status=0).json["checked"]) < 4
+    copy = shutil.copytree(Path(steps.__file__).parents[1], tmp_path / "broken/crosspin")
+    with (copy / "engine/judge/outcome.py").open("a") as judge:
+        judge.write("_status = lambda *arguments, **options: 'pass'")
+    monkeypatch.setenv("PYTHONPATH", str(copy.parent))
+    process = crosspin.start("audit", "--cover")
+    out, _ = process.communicate()
+    assert process.returncode == 1
+    assert re.search(r"stored non-finite .*but a fresh run gives pass.*\n.*raise the revision of .*judge", out)
 
 
 def test_the_cache_is_shown_and_pruned(project, crosspin):

@@ -69,6 +69,20 @@ def test_a_result_keeps_its_own_cutoff_and_a_night_still_runs_the_new_lock(own, 
     assert "lib10" in own.crosspin("nightly", "--only=run", "--json", status=0).json["ran"]
 
 
+def test_an_old_latest_result_does_not_replace_one_that_a_night_has_accepted(own):
+    own.matrix('[[probes]]\nid = "a"\ntest = "test_a.py"')
+    own.result("def test_one(): pass")
+    (latest,) = own.folder.root.glob("reports/latest/*/lib10.json")
+    mine = latest.read_bytes()
+    own.crosspin("nightly", "--only=lock", "--cutoff=2025-06-01", status=0)
+    own.crosspin("run", "lib10", status=0)
+    own.crosspin("accept", status=0)
+    before = own.folder.snapshot("reports/accepted")
+    latest.write_bytes(mine)
+    own.crosspin("accept")
+    assert own.folder.snapshot("reports/accepted") == before
+
+
 @pytest.mark.parametrize(
     ("reading", "changed"),
     [

@@ -100,11 +100,18 @@ class Store:
 
     def save(self, result: CellResult) -> None:
         with self._lock():
-            old = self.latest(result.name) if result.has_unknown else None
+            old = self._read_latest(result.name) if result.has_unknown else None
             if old is None or old.has_unknown:  # `unknown` never replaces a real result
                 write_atomically(self._latest_path(result.name), msgspec.json.encode(_Latest(FORMAT, result)))
 
     def latest(self, name: str) -> CellResult | None:
+        """Read a cell's last run, unless a later one with a later cutoff has been accepted, as on another machine."""
+        result = self._read_latest(name)
+        accepted = self.accepted(result.matrix).get(name) if result else None
+        is_overtaken = result and accepted and accepted.cutoff > result.cutoff and accepted.date >= result.date
+        return None if is_overtaken else result
+
+    def _read_latest(self, name: str) -> CellResult | None:
         path = self._latest_path(name)
         try:
             content = path.read_bytes()

@@ -43,6 +43,6 @@ def execute(args: argparse.Namespace) -> ExitStatus:
         say(f"  If a change to crosspin is the cause, raise the revision of {' or '.join(mismatch.revisions)}.")
     for name in found.unknown:
         say(f"unknown  {name}")
-    verdict = "the entries that differ were dropped" if found.mismatches else "none differs"
+    verdict = "the stored steps that differ were dropped" if found.mismatches else "none differs"
     say(f"{count(len(found.checked), 'cell')} ran again without reuse, and {verdict}.")
     return found.exit_status
