@@ -13,6 +13,7 @@ PROJECT = Path("/srv/project")
         ("/srv/project/matrix/probes.py:3: in test", "matrix/probes.py:3: in test"),
         ("../../../srv/project/matrix/probes.py:3: in test", "matrix/probes.py:3: in test"),
         ("no name 'x' (/srv/project/env/lib/python3.11/site-packages/a/b.py)", "no name 'x' (a/b.py)"),
+        ("../../home/me/cache/env/lib/python3.11/site-packages/a/b.py:3: in f", "a/b.py:3: in f"),
         ("cannot open ../data/model.onnx", "cannot open ../data/model.onnx"),
         ("failed to fetch https://me:secret@index.example/simple/", "failed to fetch <url>"),
     ],
