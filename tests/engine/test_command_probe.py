@@ -71,6 +71,37 @@ def test_a_failed_test_is_no_pass_although_the_command_exits_0(own):
     assert result["failed_tests"][0].endswith("test_it.py::test_it")
 
 
+SUBTEST = """
+    import unittest
+    class T(unittest.TestCase):
+        def test_a(self):
+            with self.subTest(): self.fail()
+        def test_b(self): pass
+    unittest.main(exit=False)
+"""
+
+
+@pytest.mark.parametrize(
+    ("test", "command"),
+    [
+        (SUBTEST, "python a/test_it.py"),
+        ("import pytest\ndef test_a(): pass\ndef test_b(): pytest.exit('', 0)\ndef test_c(): 1 / 0", "pytest a"),
+        ("import os\ndef test_a(): pass\ndef test_b(): os._exit(0)", "pytest a"),
+        ("def test_it(): 1 / 0", "for each in a b; do (cd $each; pytest); done"),
+    ],
+)
+def test_a_test_that_failed_or_never_ended_is_not_lost(own, test, command):
+    own.folder.write("a/test_it.py", test)
+    own.folder.write("b/test_it.py", "def test_it(): pass")
+    use(own, "", f"sh -c 'cd {{root}}; {command}'")
+    assert own.run()["a"]["status"] == "error"
+
+
+def test_a_command_that_only_speaks_of_a_kill_passes(own):
+    use(own, "print('worker: exit code -9')")
+    assert own.run()["a"]["status"] == "pass"
+
+
 def test_uv_run_uses_the_cell(own):
     own.folder.write("pyproject.toml", '[project]\nname = "app"\nversion = "1"\ndependencies = ["absent"]')
     use(own, "import lib", f"{find_uv_bin()} run --project {{root}} python {{root}}/convert.py")

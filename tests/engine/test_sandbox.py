@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from pathlib import Path
@@ -166,14 +167,45 @@ def test_a_write_to_an_absolute_path_is_private_or_is_named_and_no_verdict(machi
     assert scratch.read_text() == "4"
 
 
+def test_a_refused_write_that_is_swallowed_or_in_another_program_decides_nothing(machine):
+    script = """if True:
+        import os, shutil, subprocess, lib
+        shutil.rmtree("../../data", ignore_errors=True)
+        subprocess.run("cd ../../disk; echo a > new", shell=True, check=True, capture_output=True)
+        assert os.path.exists("../../data/own") or lib.work() == 4
+    """
+    before = machine.state()
+    assert machine.statuses("python", "-c", script) == ["pass", "error"]
+    assert machine.state() == before
+
+
+def test_a_worktrees_repository_is_left_as_it_is(machine):
+    subprocess.run(["git", "worktree", "add", "-q", "../tree"], cwd=machine.top / "repo", check=True)
+    environment, machine.root = machine.root / ".venv", machine.top / "tree"
+    before, script = machine.state(), f"python -c 'import lib'; {GIT} stash pop; {GIT} commit -qam two"
+    assert machine.statuses("sh", "-ec", script, axis="lib<2", options=["--python", environment]) == ["pass"]
+    assert machine.state() == before
+
+
+def test_shared_memory_keeps_what_it_had_and_nothing_else(machine):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        Path(folder, "staged").write_text("data")
+        script = f"python -c pass; mkdir {folder}.new; touch {folder}.new/a; rm -f {folder}/staged"
+        assert machine.statuses("sh", "-ec", script, axis="lib<2") in (["pass"], ["unknown"])
+        assert (Path(folder, "staged").read_text(), Path(f"{folder}.new").exists()) == ("data", False)
+
+
 def test_downloaded_models_are_kept_and_none_is_lost(machine):
     hub, blob = machine.top / "home/.cache/huggingface/hub", "models--a--b/blobs/" + "0" * 40
     (hub / "models--old--one/blobs").mkdir(parents=True)
     (hub / "models--old--one/blobs" / ("1" * 40)).write_bytes(bytes(5000))
     script = f"""python -c pass; cd ~/.cache/huggingface; rm -r hub/models--old--one; echo computed > features.arrow
         cd hub; mkdir -p models--a--b/blobs models--a--b/snapshots/{"2" * 40}; echo weights > {blob}
-        echo half > {blob[:-1]}1.incomplete; ln -s ../../blobs/{"0" * 40} models--a--b/snapshots/{"2" * 40}/model.bin"""
+        echo half > {blob[:-1]}1.incomplete; ln -s ../../blobs/{"0" * 40} models--a--b/snapshots/{"2" * 40}/model.bin
+        mkdir -p ~/.cache/torch/hub/checkpoints; cd ~/.cache/torch/hub/checkpoints; echo half > computed.pt
+        echo all > part; python -c 'import os; os.rename("part", os.path.abspath("net.pth"))' """
     assert machine.statuses("sh", "-ec", script, axis="lib<2") == ["pass"]
+    assert [path.name for path in machine.top.glob("home/.cache/torch/hub/checkpoints/*")] == ["net.pth"]
     assert next(hub.glob("*/snapshots/*/model.bin")).read_text() == "weights\n"
     assert len([path for path in hub.parent.rglob("*") if path.is_file()]) == 3
 

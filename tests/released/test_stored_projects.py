@@ -70,7 +70,7 @@ def test_every_stored_field_is_read(root):
 def test_the_commands_open_it(root):
     crosspin = Crosspin()
     assert crosspin("list", f"--platform={PLATFORM}", "--json", status=0).statuses == GRID
-    assert len(crosspin("merge", "--json", status=0).json["merged"]) == len(GRID)
+    assert set(crosspin("merge", "--json", status=0).json["merged"]) >= GRID.keys()
     crosspin("report", status=0)
     assert "cached_download" in (root / "docs/compatibility.md").read_text()
 

@@ -1,5 +1,8 @@
 """No secret is stored, published or left in the cache."""
 
+import json
+from urllib.parse import quote_plus
+
 import pytest
 from support.user_environment import make_environment
 
@@ -46,6 +49,18 @@ def test_the_value_of_a_secret_variable_is_masked_even_when_cut_short(saved, tmp
     assert scrub("correct-horse-battery 'correct-h...-battery' plain words", [tmp_path]) == (
         "<secret> '<secret>...<secret>' <secret>"
     )
+
+
+@pytest.mark.parametrize("spell", [str, repr, json.dumps, quote_plus])
+@pytest.mark.parametrize("value", ["/Kx/9fLq2+Zw", "p@ss\\word é"])
+def test_a_secret_is_masked_however_it_is_spelt_and_from_a_file_above_the_project(value, spell, tmp_path):
+    (tmp_path / ".env").write_text(f"AWS_SECRET_ACCESS_KEY='{value}'", encoding="utf-8")
+    assert scrub(spell(value), [tmp_path / "project"]).strip("'\"") == "<secret>"
+
+
+def test_a_command_with_a_secret_is_not_saved(folder, crosspin):
+    refused = crosspin("try", "--save", "--axis", "lib", "--", "python", "a.py", f"hf_{TAIL}", status=2)
+    assert "would write a secret" in refused.err
 
 
 def holding(secret, *folders):

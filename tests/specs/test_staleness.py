@@ -58,8 +58,9 @@ def test_each_thing_that_the_probe_depends_on_makes_it_stale_and_nothing_else_do
 
 def test_a_result_keeps_its_own_cutoff_and_a_night_still_runs_the_new_lock(own, index):
     own.matrix('[[probes]]\nid = "a"\ntest = "test_a.py"', 'toolchain = ["tool"]')
+    own.folder.write("test_a.py", "def test_one(): pass")
     own.crosspin("lock", status=0)
-    own.result("def test_one(): pass")
+    own.run(status=0)
     own.crosspin("accept", status=0)
     index.add("tool", "2.0.0", uploaded="2025-03-01")
     own.crosspin("nightly", "--only=lock", "--cutoff=2025-06-01", status=0)
@@ -86,6 +87,7 @@ def test_an_old_latest_result_does_not_replace_one_that_a_night_has_accepted(own
 @pytest.mark.parametrize(
     ("reading", "changed"),
     [
+        ("[path.read_text() for path in [HERE / 'build/a.log'] if path.exists()]", "build/a.log"),
         ("sorted((HERE / 'cases').glob('*.txt'))", "cases/new.txt"),
         ("os.path.exists(HERE / 'switch')", "switch"),
         ("(HERE / 'switch').is_file()", "switch"),

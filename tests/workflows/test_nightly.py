@@ -45,7 +45,7 @@ def test_a_new_release_runs_only_its_cells_newest_first_within_the_budget(night,
     index.add("encoder", "1.3.0", uploaded="2024-09-10", source="MASK = [0.0]")
     spent = night("2024-09-20", "--budget=0", status=0)
     assert (spent["ran"], sorted(spent["postponed"])) == ([], ["enc13-pipe10", "enc13-pipe20"])
-    assert night("2024-09-21", status=0)["ran"] == ["enc13-pipe20", "enc13-pipe10"]
+    assert night("2024-09-21", "-j1", status=0)["ran"] == ["enc13-pipe20", "enc13-pipe10"]
 
 
 def test_an_outage_is_no_regression(project, night, index):
@@ -57,9 +57,11 @@ def test_an_outage_is_no_regression(project, night, index):
 
 
 def test_a_change_that_does_not_repeat_is_flaky(project, crosspin, night, index, tmp_path):
-    once = f"import os\nif not os.path.exists({str(tmp_path / 'seen')!r}): os.mkdir({str(tmp_path / 'seen')!r}); 1 / 0"
+    (tmp_path / "real").mkdir()
+    seen = str(tmp_path / "real/seen")
+    once = f"import os\nif not os.path.exists({seen!r}): os.mkdir({seen!r}); 1 / 0"
     index.add("pipeline", "2.0.1", uploaded="2024-09-10", requires=["hub>=0.2"], source=once)
-    found = night("2024-09-20", "--accept", "-j1", status=0)
+    found = night("2024-09-20", "--accept", "-j1", f"--allow-write={tmp_path / 'real'}", status=0)
     assert (found["flaky"], found["changes"]) == (["enc12-pipe20"], [])
     assert crosspin("list", "--json").statuses["enc12-pipe20"] == "non-finite"
     assert night("2024-09-20", status=0)["ran"] == ["enc12-pipe20"]

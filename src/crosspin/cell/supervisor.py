@@ -156,6 +156,7 @@ class Supervisor:
         self._footprint.stop()
         _forget_old_files()
         sys.modules["_crosspin"].start(observer)
+        sys.argv = ["pytest", *arguments]
         gc.set_threshold(100_000)
         status = int(importlib.import_module("pytest").main(arguments))
         if finalize:  # as Python ends by itself: threads, `atexit` and destructors can still crash

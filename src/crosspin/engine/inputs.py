@@ -59,5 +59,6 @@ def _input(path: Path, root: Path, ours: Sequence[Path]) -> Path | None:
     if path.is_relative_to(root):
         return None if is_output(path, root) else path
     is_hidden = any(part.startswith(".") for part in Path(os.path.relpath(path, root)).parts if part != "..")
+    is_hidden &= not (path.name.startswith(".env") and root.is_relative_to(path.parent))
     is_system = any(map(path.is_relative_to, _SYSTEM.split())) or "site-packages" in path.parts
     return None if is_system or is_hidden or not os.access(path, os.R_OK) or root.is_relative_to(path) else path

@@ -1,6 +1,7 @@
 """One process of a cell, in its sandbox: a command, or pytest with some probes."""
 
 import json
+import os
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ from crosspin.probes.catalogue import workaround_files
 from crosspin.probes.ids import ProbeId
 from crosspin.specs.model import Cell, ProbeSpec
 from crosspin.utils.cache import cache_folder
+from crosspin.utils.files import remove_tree
 from crosspin.utils.text import printable
 
 
@@ -65,6 +67,7 @@ class Invocation:
             variables=variables,
             writable=[self.folder, cache_folder("bytecode"), *setting.options.sandbox.allow_write],
             temporary=self.folder / "tmp",
+            log=str(launcher.observer.log),
             outputs=first.options["outputs"] if first.options.get("cwd") else "",
         )
         self.view = setting.sandbox.prepare(self._run, launcher.layer)
@@ -96,17 +99,21 @@ class Invocation:
             raise Unavailable(f"The sandbox could not be set up: {refusal.read_text(encoding='utf-8')}.")
         self.facts = setting.launcher.observer.facts()
         if self.view.written and not first.isolated:
-            keep_models(self.view.written, self._run.variables)
+            moved = {Path(os.path.realpath(self.view.outside(path))) for (path,) in self.facts["moved"]}
+            keep_models(self.view.written, self._run.variables, moved)
         self._clear_shared_memory()
         return Exit(returncode, printable(self.view.outside(output)), watchdog.verdict)
 
     def log(self, id: ProbeId) -> list[Event]:
         return self._scans.expand(read_events(self.folder_of(id)))
 
-    def refused_writes(self, text: str) -> list[str]:
-        """Name the writes that failed only because of the sandbox."""
-        denied = [path for (path,) in self.facts["denied"]]
-        return self._setting.sandbox.refused(self._run, text, denied, self._cwd)
+    def refused_writes(self, text: str, *, passed: bool) -> list[str]:
+        """Name the writes that failed only because of the sandbox.
+
+        A pass stands although a new file, such as a cache, was refused. It may rest on an old file that had to go.
+        """
+        denied = [path for kind in ("undone", *(() if passed else ("denied",))) for (path,) in self.facts[kind]]
+        return self._setting.sandbox.refused(self._run, "" if passed else text, denied, self._cwd)
 
     def _observed(self) -> dict[str, Any]:
         installation, first = self._setting.installation, self._specs[0]
@@ -118,10 +125,12 @@ class Invocation:
         return parts | ({"runners": {}, "exceptions": {}} if first.is_command else {}) | self.view.observer
 
     def _clear_shared_memory(self) -> None:
-        """Remove the files that Python made in the one folder that Landlock must leave open."""
-        for (name,) in self.facts["shared"]:
-            if Path(name).is_file():
-                Path(name).unlink(missing_ok=True)
+        """Remove what the run made in the one folder that Landlock must leave open."""
+        for entry in (Path(name) for (name,) in self.facts["shared"]):
+            if entry.is_dir() and not entry.is_symlink():
+                remove_tree(entry)
+            else:
+                entry.unlink(missing_ok=True)
 
     def _command(self, spec: ProbeSpec) -> dict[str, object]:
         places = {"{root}": spec.options["root"], "{model}": str(model_folder(spec.model)) if spec.model else ""}

@@ -21,7 +21,7 @@ Facts = Mapping[str, list[list[str]]]  # by kind, the texts of each; a kind that
 class Observer:
     def __init__(self, work: Path, run_folder: Path) -> None:
         self._package, self.settings = work / "observer" / "_crosspin", work / "observer.json"
-        self._log = run_folder / "observed.jsonl"
+        self.log = run_folder / "observed.jsonl"
         # A Python without the observer leaves the bytecode of all that it imports here, by the source's path.
         self.traces = run_folder / "traces"
         shutil.copytree(CELL_SIDE / "observer", self._package, ignore=shutil.ignore_patterns("__pycache__"))
@@ -52,11 +52,11 @@ class Observer:
         workarounds: Sequence[Path],
     ) -> None:
         """Set what each Python of the next run does. `parts` are modules of the observer, with their options."""
-        self._write(str(self._log), {"bytecode": self._bytecode(installation, inside), **parts}, workarounds)
+        self._write(str(self.log), {"bytecode": self._bytecode(installation, inside), **parts}, workarounds)
 
     def facts(self) -> Facts:
         facts = defaultdict(list)
-        for line in self._log.read_bytes().splitlines() if self._log.exists() else ():
+        for line in self.log.read_bytes().splitlines() if self.log.exists() else ():
             with contextlib.suppress(msgspec.DecodeError):  # cut off by a crash
                 kind, *texts = msgspec.json.decode(line, type=list[str])
                 facts[kind].append(texts)

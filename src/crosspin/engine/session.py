@@ -147,13 +147,15 @@ class Session:
             events = [*log, *filter(None, [shortfall])]
         failures = [event for event in of_kind(events, "failure", "check") if event.status != "pass"]
         said = "\n".join([ended.output if spec.is_own else "", *(event.context for event in failures)])
-        refused = process.refused_writes(said) if any(event.status == "error" for event in failures) else []
+        evasion = self._other_versions(spec, process, passed=not failures) if spec.is_own else []
+        has_error = bool(evasion) or any(event.status == "error" for event in failures)
+        refused = process.refused_writes(said, passed=not has_error)
         if refused and self._setting.sandbox.widen(refused):
             return None
-        if spec.is_own:
-            events = self._other_versions(spec, process, passed=not failures) or events
         disk_full = is_disk_full(process.folder)
-        events = [excused(event, self._cell.memory_gb, disk_full=disk_full) for event in events]
+        events = [excused(event, self._cell.memory_gb, disk_full=disk_full) for event in evasion or events]
+        if refused and not failures and not evasion:
+            events.append(failure("error", ""))  # its pass is in doubt
         events = [refused_by_sandbox(event, refused) for event in events] if refused else events
         return scrubbed(events, [process.folder_of(spec.id) / "files", *self._private], process.view.outside)
 

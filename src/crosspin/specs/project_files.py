@@ -10,12 +10,13 @@ from pathlib import Path
 SITE_MARKER = ".crosspin-site"
 _TOOLS_NAME = re.compile(
     r"\.(git|hg|svn|github|tox|nox|hypothesis|idea|vscode|\w+_cache|DS_Store|coverage)"
-    r"|__pycache__|node_modules|.*\.(egg-info|log)"
+    r"|__pycache__|node_modules|.*\.egg-info"
 )
 _OUTPUT_PATH = re.compile(
     r"reports/(accepted|latest)(/.*)?|matrix/(locks(/.*)?|[^/]*\.toml)"
-    r"|docs/(compatibility\.md|exports\.md|ranges\.md|heatmap\.svg)|(build|dist)(/.*)?"
+    r"|docs/(compatibility\.md|exports\.md|ranges\.md|heatmap\.svg)"
 )
+_LEFT_BY_TOOLS = re.compile(r"(build|dist)(/.*)?|[^/]*\.log")  # these count only where a probe is seen to read them
 _MADE_BY_CROSSPIN = ("reports", "docs")  # it makes these folders where there are none, and they may hold other files
 _MARKS_OF_TOOLS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", SITE_MARKER)
 
@@ -26,12 +27,16 @@ def is_output(path: Path, root: Path) -> bool:
     return bool(_OUTPUT_PATH.fullmatch(relative.as_posix()) or any(map(_TOOLS_NAME.fullmatch, relative.parts)))
 
 
+def _is_leftover(path: Path, root: Path) -> bool:
+    return is_output(path, root) or bool(_LEFT_BY_TOOLS.fullmatch(path.relative_to(root).as_posix()))
+
+
 def is_project_entry(path: Path, root: Path) -> bool:
     """Tell whether a name in a folder counts as part of that folder's listing."""
     if not path.is_relative_to(root):
         return True
     is_ours = path.parent == root and path.name in _MADE_BY_CROSSPIN
-    return not (is_ours or is_output(path, root) or _is_tools_folder(path))
+    return not (is_ours or _is_leftover(path, root) or _is_tools_folder(path))
 
 
 def project_files(root: Path) -> list[str]:
@@ -39,7 +44,7 @@ def project_files(root: Path) -> list[str]:
     ignored = _ignored_by_git(root)
 
     def counts(path: Path) -> bool:
-        return path not in ignored and not is_output(path, root) and not _is_tools_folder(path)
+        return path not in ignored and not _is_leftover(path, root) and not _is_tools_folder(path)
 
     files: list[str] = []
     for folder, folders, names in _walk(root):

@@ -1,10 +1,12 @@
 """Masks secrets in text, before it is stored, published or printed."""
 
 import contextlib
+import json
 import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from urllib.parse import quote, quote_plus
 
 MASK = "<secret>"
 _SHORTEST = 6  # characters. A shorter value is no secret, and masking it would garble other text.
@@ -41,17 +43,30 @@ def mask_secrets(text: str, secrets: Sequence[str]) -> str:
 
 
 def find_secrets(folders: Iterable[Path]) -> list[str]:
-    """List the values of secret-looking variables, of this process and of each folder's `.env`, the longest first."""
+    """List the values of secret-looking variables, of this process and of `.env` files, the longest first."""
     variables = [*os.environ.items(), *(pair for folder in folders for pair in _dotenv_variables(folder))]
     values = {password for _, value in variables for password in _LOGIN_IN_URL.findall(value)}
     for name, value in variables:
-        if _SECRET_NAME.search(name) and not value.startswith(("/", "~/")) and value.lower() != "disabled":
+        if _SECRET_NAME.search(name) and not _is_path(value) and value.lower() != "disabled":
             values |= {value.strip(), *value.splitlines()}
-    return sorted((value for value in values if len(value) >= _SHORTEST), key=len, reverse=True)
+    forms = {form for value in values if len(value) >= _SHORTEST for form in _forms_of(value)}
+    return sorted(forms, key=len, reverse=True)
+
+
+def _forms_of(value: str) -> set[str]:
+    """Spell a value as it stands in a URL, a `repr` and JSON too."""
+    quoted = (quote(value, safe, errors="replace") for safe in ("", "/"))
+    return {value, *quoted, quote_plus(value, errors="replace"), repr(value)[1:-1], json.dumps(value)[1:-1]}
+
+
+def _is_path(value: str) -> bool:
+    """Tell a file's name from a key that happens to start with a slash."""
+    folder = os.path.dirname(value)  # noqa: PTH120
+    return value.startswith("~/") or (value.startswith("/") and folder != "/" and os.path.isdir(folder))  # noqa: PTH112
 
 
 def _dotenv_variables(folder: Path) -> Iterable[tuple[str, str]]:
-    for path in (*folder.glob(".env*"), *folder.glob("?*.env")):
+    for path in (*folder.glob(".env*"), *folder.glob("?*.env"), *(above / ".env" for above in folder.parents)):
         with contextlib.suppress(OSError):
             if path.is_file() and path.stat().st_size <= _MAX_DOTENV_BYTES:
                 text = path.read_text(encoding="utf-8-sig", errors="replace")

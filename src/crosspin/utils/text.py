@@ -7,7 +7,7 @@ from pathlib import Path
 from crosspin.utils.secrets import find_secrets, mask_secrets
 
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-_URL = re.compile(r"\b[a-z][a-z+]{1,15}://[^\s'\"`)>]+")
+_URL = re.compile(r"\b[a-z][a-z+]{1,15}://(?:<secret>|[^\s'\"`)>])+")
 _LIBRARY_FOLDER = re.compile(r"(?<![\w./-])(?:\.\.)?/[\w./@+-]{0,400}/lib/python3\.\d+t?/(?:site-packages/)?")
 _SITE_IN_VENV = r"lib/python3\.\d+t?/site-packages"
 _WAY_UP = r"(?:(?:\.\./){0,50}\.\.)?"  # pytest gives some paths from its own folder, by way of the root

@@ -30,6 +30,8 @@ class _Reads:
         elif event in ("os.listdir", "os.scandir"):
             is_for_modules = _caller().startswith(("importlib", "_pytest", "_crosspin"))
             self._note("modules" if is_for_modules else "list", arguments[0] or ".")
+        elif event == "os.rename" and "checkpoints/" in str(arguments[1]):  # how torch ends a download
+            self._note("moved", arguments[1])
         elif event == "import" and arguments[1]:  # a compiled module, which is loaded without `open`
             self.note_compiled(arguments[1])
         elif event == "subprocess.Popen":
@@ -103,4 +105,4 @@ def _is_pytest_configuring() -> bool:
     frame: Any = sys._getframe()
     while frame and frame.f_globals.get("__name__") != "_pytest.config.findpaths":
         frame = frame.f_back
-    return frame is not None and "crosspin.cell.plugin" in sys.modules
+    return frame is not None and "crosspin.cell.plugin" in sys.argv

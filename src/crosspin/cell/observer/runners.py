@@ -16,9 +16,11 @@ _UNITTEST_OUTCOMES = {
     "addFailure": "failed",
     "addError": "failed",
     "addExpectedFailure": "xfailed",
+    "addUnexpectedSuccess": "failed",
+    "addSubTest": "failed",
 }
 _logs: list[Log] = []
-_runs: list[str] = []
+_runs: list[tuple[str, str]] = []
 
 
 def start(log: Log) -> None:
@@ -32,18 +34,18 @@ def _add_plugin(config: Any) -> None:
     config.default_plugins += (__name__,)
 
 
-def _claim() -> bool:
-    """Tell whether this is the outermost test run, which must then call `_release`."""
+def _claim(folder: str) -> bool:
+    """Tell whether this is the outermost test run, which must then call `_release`. Its names are from `folder`."""
     if _IN_A_TEST_RUN in os.environ:
         return False
-    _runs.append(os.urandom(4).hex())
-    os.environ[_IN_A_TEST_RUN] = _runs[-1]
+    os.environ[_IN_A_TEST_RUN] = os.urandom(4).hex()
+    _runs.append((os.environ[_IN_A_TEST_RUN], folder))
     _logs[0]("runner")
     return True
 
 
 def _log_test(name: str, outcome: str) -> None:
-    _logs[0]("test", name, outcome, _runs[-1])
+    _logs[0]("test", name, outcome, *_runs[-1])
 
 
 def _release() -> None:
@@ -51,13 +53,22 @@ def _release() -> None:
 
 
 def pytest_configure(config: Any) -> None:
-    if not (config.option.help or config.option.version) and _claim():
+    root = getattr(config, "rootpath", None) or config.rootdir  # before pytest 6.1
+    if not (config.option.help or config.option.version) and _claim(str(root)):
         config.pluginmanager.register(_PytestReports())
         config.add_cleanup(_release)
 
 
 class _PytestReports:
     _has_logged_an_exception = False  # the first failure is the one to mend first
+    _finished = 0
+
+    def pytest_runtest_logfinish(self) -> None:
+        self._finished += 1
+
+    def pytest_sessionfinish(self, session: Any) -> None:
+        if session.testsfailed or session.config.option.collectonly or self._finished >= session.testscollected:
+            _logs[0]("finished")
 
     def pytest_exception_interact(self, call: Any) -> None:
         if call.excinfo is not None and not self._has_logged_an_exception:
@@ -80,14 +91,17 @@ def _patch_unittest(runner: Any) -> None:
     run = runner.TextTestRunner.run
 
     def logged_run(self: Any, test: Any) -> Any:
-        if not _claim():
+        if not _claim(os.getcwd()):  # noqa: PTH109
             return run(self, test)
         make_result = self._makeResult
         self._makeResult = lambda: _logging(make_result())
         try:
-            return run(self, test)
+            result = run(self, test)
         finally:
             _release()
+        if not (result.shouldStop and result.wasSuccessful()):
+            _logs[0]("finished")
+        return result
 
     runner.TextTestRunner.run = logged_run
 
@@ -95,7 +109,8 @@ def _patch_unittest(runner: Any) -> None:
 def _logging(result: Any) -> Any:
     def logged(method: Any, outcome: str) -> Any:
         def call(test: Any, *details: Any) -> Any:
-            _log_test(test.id(), outcome)
+            if details[1:] != (None,):  # a subtest that passed
+                _log_test(test.id(), outcome)
             return method(test, *details)
 
         return call

@@ -1,4 +1,7 @@
-"""Logs the writes that the `copy` sandbox denies. A program may catch the error, and fail later in other words."""
+"""Logs the writes that the `copy` sandbox denies. A program may catch the error, and fail later in other words.
+
+On Linux the sandbox's guard logs them too, for every program. A Mac has only this.
+"""
 
 from __future__ import annotations
 
@@ -15,6 +18,7 @@ _WRITES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _ENTRIES = {"os.mkdir": 1, "os.remove": 1, "os.rmdir": 1, "os.rename": 2}
 _ATTRIBUTES = ("os.chmod", "os.chown", "os.utime", "os.setxattr", "os.removexattr")
 _CONTENTS = ("os.truncate", "shutil.rmtree", "sqlite3.connect", *_ATTRIBUTES)
+_REPLACING = ("os.remove", "os.rename", "os.truncate", "shutil.rmtree")
 _lexists, _realpath = os.path.lexists, os.path.realpath
 
 
@@ -26,11 +30,10 @@ def _note_write(log: Log, writable: tuple[str, ...], event: str, arguments: tupl
     paths = []
     with contextlib.suppress(TypeError, OSError):  # a file descriptor, or a current folder that is gone
         paths = _written_by(event, arguments)
+    replaces = event in _REPLACING or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_TRUNC))
     for path in paths:
-        if path.startswith("/dev/shm/") and not _lexists(path):
-            log("shared", path)
-        elif not f"{path}/".startswith((*writable, "/dev/", "/proc/")):
-            log("denied", path)
+        if not f"{path}/".startswith((*writable, "/dev/", "/proc/")):
+            log("undone" if replaces and _lexists(path) else "denied", path)
 
 
 def _written_by(event: str, arguments: tuple[Any, ...]) -> list[str]:
@@ -38,6 +41,8 @@ def _written_by(event: str, arguments: tuple[Any, ...]) -> list[str]:
         return [] if arguments[0] == ":memory:" else [_realpath(os.fsdecode(arguments[0]))]
     if event in ("os.link", "os.symlink"):
         return [_entry(arguments[1]), *([_entry(arguments[0])] if event == "os.link" else [])]
+    if event in ("os.remove", "os.rmdir") and arguments[1] not in (None, -1):  # from a folder's descriptor
+        return []
     if event not in _ENTRIES or (event == "os.mkdir" and _lexists(arguments[0])):
         return []
     return [_entry(name) for name in arguments[: _ENTRIES[event]]]

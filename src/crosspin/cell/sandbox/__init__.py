@@ -6,7 +6,7 @@ import ctypes
 import os
 from typing import Any
 
-from crosspin.cell.sandbox import attributes, landlock, overlay
+from crosspin.cell.sandbox import guard, landlock, overlay
 from crosspin.cell.sandbox.system import libc
 
 
@@ -18,8 +18,8 @@ def enter(plan: dict[str, Any]) -> None:
         _enter_seatbelt(plan["profile"])
     elif "writable" in plan:
         landlock.enter(plan["writable"])
-        if plan["guard_attributes"]:
-            attributes.guard(plan["writable"])
+        if plan["log"]:
+            guard.guard(plan["writable"], plan["log"])
 
 
 def _enter_seatbelt(profile: str) -> None:

@@ -22,8 +22,9 @@ _SHELL_OFFSET = 128  # a shell, make or uv exits with this plus the signal that 
 _CRASHES = (signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGSEGV)
 _FROM_OUTSIDE = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM, signal.SIGXCPU, signal.SIGXFSZ)
 # How sh, bash, make, xargs and Python's subprocess report a child that was killed.
+_SHELLS_CHILD_KILLED = re.compile(r"^(?:\S+: (?:line \d+: +\d+ )?)?Killed\b(?:: 9)?(?: {2,}.*)?$", re.MULTILINE)
 _CHILD_KILLED = re.compile(
-    r"^(?:\S+: (?:line \d+: +\d+ )?)?Killed\b(?:: 9)?(?: {2,}.*)?$|\*\*\* .*(?:Killed|Terminated|Error 1(?:37|43))$"
+    r"\*\*\* .*(?:Killed|Terminated|Error 1(?:37|43))$"
     r"|terminated by signal (?:9|15)\b|Signals\.SIG(?:KILL|TERM)|SIGKILL\(-9\)|exit ?(?:code|status)\W+(?:-9|137)\b",
     re.MULTILINE,
 )
@@ -51,7 +52,7 @@ def _ending(spec: ProbeSpec, log: Sequence[Event], ended: Exit, facts: Facts, ro
         yield from (_fact(NOT_STARTED, True), failure("untestable", not_started[0].error))
     elif not of_kind(log, "end"):
         yield failure("unknown", f"The command's end was not recorded. {ended.last_error}".strip())
-    elif signal_of(log) in [number.name for number in _FROM_OUTSIDE] or _CHILD_KILLED.search(ended.output):
+    elif _was_killed(log, ended.output):
         yield failure("unknown", KILLED)
     elif returncode := int(of_kind(log, "exit")[0].value):
         yield from (
@@ -62,8 +63,16 @@ def _ending(spec: ProbeSpec, log: Sequence[Event], ended: Exit, facts: Facts, ro
         yield _raised(_exception(ended, facts, root) or Failure("", f"{failed[0]} failed, though it exited 0."))
     elif facts["runner"] and set(_outcomes(facts).values()) <= {"skipped"}:
         yield failure("untestable", "Every test was skipped." if facts["test"] else "No test ran.")
+    elif len(facts["finished"]) < len(facts["runner"]):
+        yield failure("error", "The test run ended before all of its tests had run, though it exited 0.")
     elif spec.options["outputs"] and not of_kind(log, "handed-over"):
         yield failure("error", f"It wrote nothing that matches {spec.options['outputs']}.")
+
+
+def _was_killed(log: Sequence[Event], output: str) -> bool:
+    """Tell whether the command or a child was killed from outside. A pipeline exits 0 even so."""
+    is_told = _SHELLS_CHILD_KILLED.search(output) or (of_kind(log, "exit")[0].value and _CHILD_KILLED.search(output))
+    return bool(is_told) or signal_of(log) in [number.name for number in _FROM_OUTSIDE]
 
 
 def _exception(ended: Exit, facts: Facts, root: Path | None) -> Failure | None:
@@ -95,11 +104,13 @@ def _raised(found: Failure) -> Event:
 
 def _outcomes(facts: Facts) -> dict[str, str]:
     """Give each test's outcome in the last run that had it. Within one run a failure stays, as of a teardown."""
-    outcomes: dict[str, tuple[str, str]] = {}
-    for name, outcome, run in facts["test"]:
-        if outcomes.get(name) != ("failed", run):
-            outcomes[name] = (outcome, run)
-    return {name: outcome for name, (outcome, _) in outcomes.items()}
+    last: dict[tuple[str, str], tuple[str, str]] = {}
+    for name, outcome, run, folder in facts["test"]:
+        if last.get((folder, name)) != ("failed", run):
+            last[folder, name] = (outcome, run)
+    outcomes = {name: outcome for (_, name), (outcome, _) in last.items()}
+    # Suites in two folders may each have a test of one name.
+    return outcomes | {name: outcome for (_, name), (outcome, _) in last.items() if outcome == "failed"}
 
 
 def _test(name: str, outcome: str) -> Event:

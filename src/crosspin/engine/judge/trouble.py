@@ -85,8 +85,9 @@ def refused_by_sandbox(event: Event, refused: Sequence[str]) -> Event:
     """Make a failure `unknown` if one of the writes that the sandbox refused may have caused it."""
     if event.status != "error" or (_OF_AN_INTERFACE.match(event.error) and not _DENIED.search(event.error)):
         return event
-    why = f"{REFUSED}: {refused[-1]}. `--allow-write PATH` makes writes to a path real."
-    return replace(event, status="unknown", error=f"{why} {event.error}")
+    is_a_move = "cross-device" in refused[-1]  # of a folder, by a program other than Python
+    advice = "`--sandbox copy` allows it." if is_a_move else "`--allow-write PATH` makes writes to a path real."
+    return replace(event, status="unknown", error=f"{REFUSED}: {refused[-1]}. {advice} {event.error}".strip())
 
 
 def _bytes_asked_for(text: str) -> float:

@@ -12,7 +12,7 @@ from crosspin.engine.observer import Facts
 from crosspin.engine.sandbox.model import View
 
 OTHER_VERSIONS = "other_versions"  # a fact of the result
-_ADVICE = "Make it call plain `python` or `pytest`, and install nothing."
+_ADVICE = "Make it call plain `python` or `pytest`, with no absolute path, and install nothing."
 # They start the environment's Python, and may themselves use another release of any package.
 _LAUNCHERS = ("conda", "hatch", "pdm", "pipenv", "poetry", "pre_commit")
 

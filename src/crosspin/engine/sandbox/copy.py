@@ -83,7 +83,7 @@ class CopySandbox:
         variables |= dict.fromkeys(_PRIVATE_VARIABLES if self._confines else (), str(run.temporary))
         variables |= dict.fromkeys(("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"), str(under(top, interpreter.prefix)))
         return _MirrorView(
-            plan=_plan(writable, is_own=run.root is not None) if self._confines else {},
+            plan=_plan(writable, run.log if run.root else "") if self._confines else {},
             variables=variables,
             written=top,
             observer={"writes": {"writable": writable}} if self._confines else {},
@@ -112,9 +112,9 @@ class CopySandbox:
         return True
 
 
-def _plan(writable: list[str], *, is_own: bool) -> dict[str, object]:
+def _plan(writable: list[str], log: str) -> dict[str, object]:
     if sys.platform == "linux":
-        return {"writable": writable, "guard_attributes": is_own}
+        return {"writable": writable, "log": log}
     allowed = " ".join(f"(subpath {json.dumps(path, ensure_ascii=False)})" for path in (*writable, "/dev"))
     return {"profile": f"(version 1) (allow default) (deny file-write*) (allow file-write* {allowed})"}
 
@@ -167,7 +167,8 @@ def _may_write(path: Path) -> bool:
 
 def _room_for(path: Path) -> Path:
     """Name what to copy for a write: its folder if that is small, or else only the path itself."""
-    small = (place for place in (path.parent, path) if not _holds_the_cache(place) and _is_small(place))
+    repositories = [folder for folder in path.parents if folder.name == ".git"]  # git writes all over one
+    small = (place for place in (*repositories, path.parent, path) if not _holds_the_cache(place) and _is_small(place))
     return next(small, path / "new")  # a large folder then at least takes new files
 
 

@@ -17,6 +17,7 @@ class Run:
     variables: Mapping[str, str]
     writable: Sequence[Path]  # where writes are real: crosspin's own folders, and those of --allow-write
     temporary: Path  # an empty folder among those
+    log: str = ""  # the observer's
     outputs: str = ""  # a pattern for the model files that a command must write
 
 

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from crosspin.engine.environments.model import under
@@ -32,8 +32,11 @@ def model_caches(variables: Mapping[str, str]) -> list[Path]:
     return [folder.resolve() for folder in folders if folder.is_absolute()]
 
 
-def keep_models(written: Path, variables: Mapping[str, str]) -> None:
-    """Add the run's downloads to the real caches. No file that is there already is replaced or removed."""
+def keep_models(written: Path, variables: Mapping[str, str], moved: Collection[Path]) -> None:
+    """Add the run's downloads to the real caches. No file that is there already is replaced or removed.
+
+    A checkpoint counts only if it was `moved` to its name: one that was written there may be half done, or computed.
+    """
     for cache in model_caches(variables):
         top = under(written, cache)
         if top.resolve() != top:  # a link to the real one
@@ -42,7 +45,8 @@ def keep_models(written: Path, variables: Mapping[str, str]) -> None:
         # A link or a ref that came before its file would tell a run beside this one that the file is there.
         for path in sorted(paths, key=lambda path: ("blobs" not in path.parts, "refs" in path.parts)):
             target = cache / path.relative_to(top)
-            if not os.path.lexists(target) and _is_download(path, path.relative_to(top).as_posix(), cache):
+            is_new = not os.path.lexists(target) and (cache.name != "checkpoints" or target in moved)
+            if is_new and _is_download(path, path.relative_to(top).as_posix(), cache):
                 with contextlib.suppress(OSError):  # then the next run downloads it again
                     _add(path, target)
 

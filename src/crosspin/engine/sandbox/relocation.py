@@ -19,9 +19,11 @@ class Relocation:
         self.folders = [self._scripts, self._prefix / "bin", self._site, *self._sites]  # which must be real there
 
     def content_of(self, path: Path, source: Path) -> bytes | None:
-        """Rewrite a file that would lead out of the mirror: a script, or an editable install. None for any other."""
+        """Rewrite a file that would lead out of the mirror: a script, an editable install, or a worktree's `.git`."""
         if path.parent == self._scripts and source.stat().st_size < _MAX_SCRIPT_BYTES:
             return self._script(source.read_bytes(), is_activation=path.name.lower().startswith("activate"))
+        if path.name == ".git" and source.stat().st_size < _MAX_SCRIPT_BYTES:
+            return source.read_bytes().replace(b"gitdir: /", b"gitdir: " + os.fsencode(self._top) + b"/")
         is_editable = path.suffix in (".pth", ".egg-link") or path.name.startswith("__editable__")
         if self._project and is_editable and path.parent in self._sites and "crosspin" not in path.name:
             return self._lead_in(source.read_bytes(), self._project)

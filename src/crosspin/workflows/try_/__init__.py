@@ -28,6 +28,7 @@ from crosspin.utils.cutoffs import now
 from crosspin.utils.platforms import require_cell_platform
 from crosspin.utils.progress import Progress, Update
 from crosspin.utils.requirements import checked_requirements, package_of
+from crosspin.utils.secrets import find_secrets, mask_secrets
 from crosspin.utils.text import count
 from crosspin.workflows.trials import Command, Workbench, open_workbench
 from crosspin.workflows.try_.matrix_file import matrix_of, save, with_command, with_probes
@@ -64,6 +65,9 @@ def try_grid(root: Path, request: TryRequest, progress: Progress) -> TryReport:
     require_cell_platform()
     axes, pins = checked_requirements(request.axes, "--axis"), checked_requirements(request.pins, "--pin")
     _refuse_bad_input(axes, pins, request)
+    line = " ".join(request.command.words) if request.command and request.save else ""
+    if mask_secrets(line, find_secrets([root.resolve()])) != line:
+        raise BadInput("--save would write a secret in the command to a file; let the command read it from a variable")
     matrix = matrix_of(root.resolve(), axes, pins, sweep=request.sweep, to_save=request.save)
     if request.command:
         with open_workbench(root, request.python, request.sandbox, progress) as bench:
