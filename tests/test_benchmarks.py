@@ -1,7 +1,7 @@
 """The benchmarks use crosspin's private parts, and one that breaks shows it only at the end of a long run."""
 
-import importlib
 import json
+import runpy
 import subprocess
 import sys
 import sysconfig
@@ -19,7 +19,7 @@ ROOT = Path(__file__).parent.parent
 @pytest.mark.parametrize("name", sorted(path.stem for path in ROOT.glob("benchmarks/*.py")))
 def test_a_benchmark_finds_all_that_it_imports(monkeypatch, name):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
-    assert importlib.import_module(name).__doc__
+    assert runpy.run_path(str(ROOT / "benchmarks" / f"{name}.py"))["__doc__"]
 
 
 @pytest.mark.slow
