@@ -59,7 +59,7 @@ Resolution = Lock | Unresolved
 class Changes(msgspec.Struct, frozen=True, kw_only=True):
     """Stands in for a lock where the user's own environment is used: it, with some releases put in."""
 
-    changed: dict[str, str]
+    changed: dict[str, str]  # a package with no version is taken out
     versions: dict[str, str]  # of every package, once that is done
 
 

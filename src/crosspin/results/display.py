@@ -1,12 +1,12 @@
 """Results as text for a terminal."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from crosspin.probes.libraries import libraries
 from crosspin.results.compare import Change, Pair, cannot_be_compared, compare, label, same_outcome
 from crosspin.results.failure import error_signature
-from crosspin.results.model import STATUSES, CellResult, ProbeResult
+from crosspin.results.model import STATUSES, CellResult, Culprit, ProbeResult
 from crosspin.results.verdict import impact, is_unchecked
 from crosspin.utils.text import count, first_line, shorten
 
@@ -131,3 +131,14 @@ def failed_test_lines(results: Sequence[CellResult]) -> Iterator[str]:
     if len(failed) > len(shown):
         yield f"And {len(failed) - len(shown):,} more, which `crosspin report` lists."
     yield f"`crosspin log {failed[shown[0]][0]}` shows that cell's whole output."
+
+
+def describe_culprits(cause: Sequence[Culprit], quoted: Callable[[str], str] = str) -> str:
+    """Say which releases fail, which worked before them, and what avoids the failure."""
+    after = " together with ".join(quoted(str(culprit)) for culprit in cause)
+    before = " or ".join(quoted(str(Culprit(culprit.package, None, culprit.before))) for culprit in cause)
+    avoiding = " or ".join(
+        f"require {quoted(culprit.bound)}" if culprit.bound else f"remove {quoted(culprit.package)}"
+        for culprit in cause
+    )
+    return f"It fails with {after}, and not with {before}. To avoid that, {avoiding}."

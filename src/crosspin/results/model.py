@@ -3,11 +3,12 @@
 They hold no cycles, so `gc=False` is safe. Without it, the collector takes half of the time to read a large table.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import IntEnum
 from typing import Literal, get_args
 
 import msgspec
+from packaging.version import Version
 
 from crosspin.locking.model import Clash
 from crosspin.probes.ids import ProbeId, parse_probe_id
@@ -90,6 +91,31 @@ class ForcedRun(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     rescued_by: tuple[str, ...] = ()
 
 
+class Culprit(msgspec.Struct, frozen=True, gc=False):
+    """A release that runs showed to cause a failure."""
+
+    package: str
+    before: str | None  # the last release that works; None if the package was not installed
+    after: str | None  # the first that fails; None if the package is gone
+
+    def __str__(self) -> str:
+        return f"{self.package} {self.after}" if self.after else f"no {self.package}"
+
+    @property
+    def bound(self) -> str:
+        """The requirement that avoids it. Empty if the package must be left out."""
+        if not (self.before and self.after):
+            return self.package if self.before else ""
+        return f"{self.package}{'<' if Version(self.before) < Version(self.after) else '>'}{self.after}"
+
+    def is_in(self, versions: Mapping[str, str]) -> bool:
+        found = versions.get(self.package)
+        if not (found and self.before and self.after):
+            return bool(found) == bool(self.after)
+        before, after = Version(self.before), Version(self.after)
+        return Version(found) >= after if before < after else Version(found) <= after
+
+
 class CellResult(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     name: str
     status: Status
@@ -116,6 +142,8 @@ class CellResult(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     forced_runs: tuple[ForcedRun, ...] = ()
     partial: bool = False  # pytest arguments may have changed the outcome
     flaky: str = ""  # the other outcome, if two runs of this lock disagreed
+    # What a nightly job found, in this cell or in one with the same break. A cause's culprits fail only together.
+    causes: tuple[tuple[Culprit, ...], ...] = ()
     basis: Literal["measured", "inferred"] = "measured"  # an inferred result is never stored
     inferred_from: str = ""  # the measured cell whose outcome a sweep gave it
 

@@ -1,5 +1,6 @@
 """Finds where a cell's outcome changes, stepping over the points that have a third outcome."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
 from crosspin.errors import Unavailable
@@ -9,6 +10,7 @@ from crosspin.search.bisection import Bisection
 from crosspin.search.protocol import Search
 from crosspin.utils.progress import Progress, Update, silent
 
+OutcomeKey = Callable[[CellResult], Hashable]
 MAX_UNKNOWN_IN_A_ROW = 3  # more than that is an outage, not a quirk of some releases
 
 
@@ -26,7 +28,7 @@ class Boundary:
         return outcome_key(self.results[self.before]) != outcome_key(self.results[self.after])
 
 
-def find_boundary(count: int, progress: Progress = silent) -> Search[int, Boundary]:
+def find_boundary(count: int, progress: Progress = silent, key: OutcomeKey = outcome_key) -> Search[int, Boundary]:
     """Search the points from 0 to `count - 1`. A pass that skips a test which ran at an end is another outcome."""
     search = Bisection(0, count - 1)
     first, last = yield [search.low, search.high]
@@ -35,7 +37,7 @@ def find_boundary(count: int, progress: Progress = silent) -> Search[int, Bounda
         raise Unavailable(f"{end.name}: nothing was learnt. {end.reason}")
     passing = next((result for result in results.values() if result.status == "pass"), first)
     unknown_in_a_row = 0
-    while outcome_key(results[search.low]) != outcome_key(results[search.high]) and (point := search.next_point()):
+    while key(results[search.low]) != key(results[search.high]) and (point := search.next_point()):
         try:
             (result,) = yield [point]
         except KeyboardInterrupt:
@@ -46,16 +48,16 @@ def find_boundary(count: int, progress: Progress = silent) -> Search[int, Bounda
         unknown_in_a_row = unknown_in_a_row + 1 if result.has_unknown else 0
         if unknown_in_a_row == MAX_UNKNOWN_IN_A_ROW:
             raise Unavailable(f"{result.name}: nothing was learnt, {unknown_in_a_row} times in a row. {result.reason}")
-        _narrow(search, point, results)
+        _narrow(search, point, results, key)
     return Boundary(search.low, search.high, results, sorted(search.skipped))
 
 
-def _narrow(search: Bisection, point: int, results: dict[int, CellResult]) -> None:
+def _narrow(search: Bisection, point: int, results: dict[int, CellResult], key: OutcomeKey) -> None:
     result, low, high = results[point], results[search.low], results[search.high]
     has_run = result.ran and not result.has_unknown
-    if outcome_key(result) == outcome_key(low):
+    if key(result) == key(low):
         search.low = point
-    elif outcome_key(result) == outcome_key(high):
+    elif key(result) == key(high):
         search.high = point
     # An end that never ran was not the outcome to look for, if the probe has two of its own in the range.
     elif has_run and not low.ran:

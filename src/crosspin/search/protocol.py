@@ -22,6 +22,7 @@ class Candidate:
     changes: Versions  # those, and all that the resolver had to move with them
     why: str = ""
     workarounds: tuple[str, ...] = ()
+    from_source: tuple[str, ...] = ()  # the packages whose releases here have no wheel
     afresh: bool = False  # it has run before, and is to run once more
     unresolved: Unresolved | None = None
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from crosspin.engine.environments.installed import UserEnvironment, find_python, read_environment
+from crosspin.engine.environments.locked import interpreter
 from crosspin.engine.environments.planner import Planner
 from crosspin.engine.environments.releases import InstallableReleases
 from crosspin.engine.invocation import SessionOptions
@@ -93,9 +94,10 @@ class Workbench:
             self.progress(Update(f"Used as it is, and not varied, since {why}: {', '.join(names)}."))
         return self.found
 
-    def empty_environment(self) -> str:
-        """Make one on the user's Python, and return its interpreter."""
-        python = self.found.interpreter.executable if self.found else sys.executable
+    def empty_environment(self, minor: str = "") -> str:
+        """Make one, by default on the user's Python, and return its interpreter."""
+        own = self.found.interpreter.executable if self.found else sys.executable
+        python = interpreter(minor) if minor else own
         self.index.uv("venv", "--no-project", f"--python={python}", str(self.work / "base"))
         return str(self.work / "base" / "bin" / "python")
 
@@ -129,14 +131,18 @@ class Trials:
     def task(self, command: Command, candidate: Candidate, name: str = "") -> Task:
         (spec,) = with_workarounds(command.entry, self.bench.root)
         spec = replace(spec, options=spec.options | {"root": ""})  # the words are as typed, with no placeholder
-        versions = self.environment.versions | candidate.changes
-        pins = tuple(f"{package}=={version}" for package, version in candidate.asked.items())
+        versions = {
+            name: version for name, version in (self.environment.versions | candidate.changes).items() if version
+        }
+        pins = tuple(f"{package}=={version}" for package, version in candidate.asked.items() if version)
         python = self.environment.interpreter.minor
         cell = Cell(
             name=name or describe_candidate(candidate),
-            request=Request(python=python, platform=current_platform(), cutoff=now(), pins=pins),
+            request=Request(
+                python=python, platform=current_platform(), cutoff=now(), pins=pins, from_source=candidate.from_source
+            ),
             probes=(replace(spec, id=spec.id.with_workaround("+".join(candidate.workarounds))),),
-            axes=candidate.asked,
+            axes={package: version for package, version in candidate.asked.items() if version},
             root=self.bench.root,
             memory_gb=float("inf"),
         )
@@ -173,7 +179,7 @@ class Trials:
 
     def _announce_download(self, changes: Versions) -> None:
         """Say so before a release as large as torch is fetched, and never fill the disk with it."""
-        new = set(changes.items()) - self._announced
+        new = {release for release in changes.items() if release[1]} - self._announced
         self._announced.update(new)
         self.planner.releases.prefetch(package for package, _ in new)
         sizes = {release: self.planner.releases.size(*release) for release in new}

@@ -56,8 +56,11 @@ class Environment:
         return package in self.versions or package in self.ranges or package in self.unversioned
 
 
-def read_environment(text: str, relevant: Collection[str]) -> Environment:
-    """Contradictions are refused for the `relevant` packages alone: conda lists some others twice."""
+def read_environment(text: str, relevant: Collection[str], for_python: str | None = None) -> Environment:
+    """Read the versions, with markers taken for the text's own Python or `for_python`.
+
+    Contradictions are refused for the `relevant` packages alone: conda lists some others twice.
+    """
     text = tidy(text)
     mentions: list[Mention] = []
     for part in _FENCE.split(text):
@@ -68,7 +71,7 @@ def read_environment(text: str, relevant: Collection[str]) -> Environment:
     mentions += [each for each in read_prose(text) if each.package in relevant and each.package not in listed]
     platform = _platform(text)
     python = next((each.version for each in mentions if each.package == PYTHON and isinstance(each.version, str)), None)
-    markers = _marker_values(python, platform)
+    markers = _marker_values(for_python or python, platform)
     by_package: dict[str, list[Mention]] = {}
     for mention in mentions:
         if _applies(mention, markers):

@@ -24,26 +24,28 @@ class ChangedEnvironment:
         interpreter, packages, added = self._original.interpreter, self._original.packages, self._folder / "added"
         remove_tree(self._folder)
         site = under(added, interpreter.purelib)
-        self._add(versions.changed, added)
+        self._add({name: version for name, version in versions.changed.items() if version}, cell, added)
         site.mkdir(parents=True, exist_ok=True)
         (site / OBSERVER_FILE).write_text(self._observer, encoding="ascii")
         replaced = [packages[name] for name in versions.changed if name in packages]
         files = {Path(os.path.normpath(old.metadata.parent / file)) for old in replaced for file in old.files}
         return Installation(
             interpreter,
-            {name: package.metadata for name, package in packages.items()} | metadata_in(site),
+            {name: package.metadata for name, package in packages.items() if name in versions.versions}
+            | metadata_in(site),
             [name for name, package in packages.items() if package.location],
             added,
             frozenset(_outermost(files, set(map(Path, interpreter.sites)))),
         )
 
-    def _add(self, releases: Mapping[str, str], added: Path) -> None:
+    def _add(self, releases: Mapping[str, str], cell: Cell, added: Path) -> None:
         """Install under a prefix of our own, and move each part to where this environment has it."""
         if not releases:
             return
         interpreter, staged = self._original.interpreter, self._folder / "staged"
         pins = [f"{name}=={version}" for name, version in releases.items()]
         options = ["--no-deps", "--only-binary=:all:", f"--python={interpreter.executable}", f"--prefix={staged}"]
+        options += (f"--no-binary={package}" for package in cell.request.from_source)
         if releases.items() & self._original.versions.items():  # a damaged file may be a link into uv's cache
             options.append("--no-cache")
         self._uv("pip", "install", *options, *pins)

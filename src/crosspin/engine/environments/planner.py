@@ -74,10 +74,12 @@ class Planner:
                 raise
             return None
 
-    def changes_today(self, asked: Mapping[str, str], also: Collection[str] = ()) -> dict[str, str] | Unresolved:
+    def changes_today(
+        self, asked: Mapping[str, str], also: Collection[str] = (), from_source: Collection[str] = ()
+    ) -> dict[str, str] | Unresolved:
         """Plan the same, but give a package that has to move its newest release, as the user's installer would."""
         try:
-            return self._consistent(asked, also, [])
+            return self._consistent(asked, also, [f"--no-binary={package}" for package in from_source])
         except NoSolution as error:
             request = Request(python=self._python, platform=current_platform(), cutoff=now(), pins=_pins(asked))
             return explain(error.output, request)
@@ -99,6 +101,8 @@ class Planner:
         )
 
     def _dry_run(self, requirements: list[str], options: list[str]) -> dict[str, str]:
+        if not requirements:
+            return {}
         answer = self._uv(
             *("pip", "install", "--dry-run", "--output-format=json", "--only-binary=:all:", "--no-sources"),
             *(f"--python={self._folder}", f"--constraints={self._folder / 'kept.txt'}", *options, *requirements),

@@ -43,6 +43,11 @@ class InstallableReleases:
         wheel = self._wheels(package).get(Version(version))
         return wheel.size if wheel else 0
 
+    def has_wheel(self, package: str, version: str) -> bool:
+        """Tell whether a wheel of this release fits, a yanked one included."""
+        wheels = (upload for upload in self._uploads(package) if upload.is_wheel and upload.version == Version(version))
+        return any(map(self._fits, wheels))
+
     def is_small(self, package: str) -> bool:
         return all(wheel.size <= MAX_LOOK_BYTES for wheel in self._wheels(package).values())
 

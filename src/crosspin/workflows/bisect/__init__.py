@@ -6,16 +6,19 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from crosspin.engine.environments.installed import UserEnvironment
 from crosspin.engine.invocation import SessionOptions
 from crosspin.engine.pool import LocalPool, Task
 from crosspin.engine.runner import RunOptions
 from crosspin.engine.sandbox import SandboxOptions
 from crosspin.errors import BadInput
 from crosspin.locking.index import Index
-from crosspin.locking.resolver import resolve
+from crosspin.locking.model import Unresolved
+from crosspin.locking.resolver import OWN_DEPENDENCIES, OWN_PACKAGES, resolve
 from crosspin.matrix.model import PYTHON
 from crosspin.search.boundary import find_boundary
 from crosspin.search.driver import Driver
+from crosspin.search.protocol import Candidate
 from crosspin.specs.model import Cell
 from crosspin.specs.variations import with_cutoff
 from crosspin.utils.cutoffs import checked_cutoff, now
@@ -45,6 +48,8 @@ class BisectRequest:
 def bisect(root: Path, request: BisectRequest, progress: Progress) -> BisectReport:
     require_cell_platform()
     package = _checked_package(request)
+    if request.command and package == CUTOFF:
+        return _bisect_cutoff_of_command(root, request.command, request, progress)
     if request.command:
         return _bisect_command(root, package, request.command, request, progress)
     index = Index(root)
@@ -79,6 +84,38 @@ def _bisect_command(
     return report_of(package, points, {}, boundary, driver.runs)
 
 
+def _bisect_cutoff_of_command(root: Path, command: Command, request: BisectRequest, progress: Progress) -> BisectReport:
+    """Run the command on what the user's packages would have resolved to at each instant."""
+    pins = checked_requirements(request.pins, "--pin")
+    with open_workbench(root, request.python, request.sandbox, progress) as bench:
+        trials = bench.trials(bench.environment())
+        installed, cell = trials.environment.versions, trials.task(command, Candidate({}, {})).cell
+        wanted = replace(cell.request, pins=pins, declared=_asked_for(trials.environment))
+        candidates = along_cutoffs(replace(cell, request=wanted), request.ends, bench.index)
+
+        def task(point: int) -> Task:
+            dated = candidates.cell_at(candidates.points[point])
+            lock = resolve(dated.request, bench.index)
+            if isinstance(lock, Unresolved):
+                return trials.task(command, Candidate({}, {}, unresolved=lock), dated.name)
+            unused = (OWN_PACKAGES | OWN_DEPENDENCIES) - installed.keys()
+            moved = lock.versions.items() - installed.items()
+            changes = {name: version for name, version in moved if name not in trials.planner.kept | unused}
+            return trials.task(command, Candidate({}, dict(sorted(changes.items()))), dated.name)
+
+        with trials.driver(command) as driver:
+            boundary = driver.drive(find_boundary(len(candidates.points), progress), task)
+    return report_of(CUTOFF, candidates.points, candidates.published, boundary, driver.runs)
+
+
+def _asked_for(environment: UserEnvironment) -> tuple[str, ...]:
+    """Name the packages that nothing else brought in, and those that the user's own packages need."""
+    varied = {name: package for name, package in environment.packages.items() if not package.fixed_because}
+    brought = {needed.name for package in varied.values() for needed in package.requires}
+    own = (needed for package in environment.packages.values() if package.location for needed in package.requires)
+    return (*sorted(varied.keys() - brought), *(str(needed) for needed in own if needed.name in varied))
+
+
 def _checked_package(request: BisectRequest) -> str:
     (requirement,) = checked_requirements([request.package], "PACKAGE")
     package = package_of(requirement)
@@ -88,8 +125,8 @@ def _checked_package(request: BisectRequest) -> str:
         raise BadInput(f"{package} is what varies, so it cannot have a --pin")
     if bool(request.probes) == bool(request.command):
         raise BadInput("give either a command after --, or a --probe to run")
-    if request.command and (package == CUTOFF or request.cutoff):
-        raise BadInput("a command runs in your environment, which has no cutoff; use a --probe")
+    if request.command and request.cutoff:
+        raise BadInput("a command runs in your environment, which has no --cutoff; use a --probe")
     if request.python and not request.command:
         raise BadInput("--python goes with a command; for a probe, use --pin python==3.12")
     if package == CUTOFF and request.cutoff:
