@@ -19,7 +19,7 @@ from crosspin.engine.sandbox import SandboxOptions
 from crosspin.engine.sandbox.model import Run, Sandbox
 from crosspin.engine.sandbox.models import keep_models
 from crosspin.engine.scans import Scans
-from crosspin.engine.variables import isolated_variables, users_variables
+from crosspin.engine.variables import isolated_variables, matrix_variables, users_variables
 from crosspin.engine.watchdog import Watchdog
 from crosspin.errors import Unavailable
 from crosspin.probes.catalogue import workaround_files
@@ -60,6 +60,7 @@ class Invocation:
         self.folder, self.began, self.output = launcher.run_folder, time.time(), launcher.work / "output.log"
         variables = isolated_variables(interpreter, self.folder) if first.isolated else users_variables(interpreter)
         if first.is_own:
+            variables |= matrix_variables(first, setting.cell.root)
             variables["PYTHONPYCACHEPREFIX"] = str(launcher.observer.traces)
         self._run = Run(
             installation=setting.installation,
@@ -160,7 +161,8 @@ class Invocation:
             "stop_after_failed_import": len(self._specs) > 1,
         }
         (self.folder / "job.json").write_text(json.dumps(job), encoding="utf-8")
-        variables = {"CROSSPIN_JOB": str(self.folder / "job.json"), "PYTHONPATH": str(launcher.import_path)}
+        import_path = os.pathsep.join(filter(None, [str(launcher.import_path), self.view.variables.get("PYTHONPATH")]))
+        variables = {"CROSSPIN_JOB": str(self.folder / "job.json"), "PYTHONPATH": import_path}
         if first.builtin:
             variables["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
         extra, verbose = setting.options.pytest_arguments, setting.options.verbose
@@ -170,7 +172,7 @@ class Invocation:
             "arguments": [*options, *tests, *map(self.view.word, extra)],
             "variables": dict(self.view.variables) | variables,
             "observer": str(launcher.observer.settings),
-            "warm": self.view.may_be_warm,
+            "warm": self.view.may_be_warm and not (first.set_env or first.pass_env),  # an import may read them
             "finalize": not first.builtin,
         }
 

@@ -30,6 +30,12 @@ class _Cell(msgspec.Struct, tag="cell", omit_defaults=True):
     python: str
     pins: str = ""
     unresolved: Unresolved | None = None
+    cutoff: str = ""  # if it is earlier than the file's, as a nightly job left the cell for later
+
+
+class _Branch(msgspec.Struct, tag="branch"):
+    package: str
+    commit: str
 
 
 class _Hashes(msgspec.Struct, tag="hashes"):
@@ -43,23 +49,29 @@ class LockFile:
     cutoff: str = ""
     releases: dict[str, Releases] = field(default_factory=dict)
     listings: dict[str, Listing] = field(default_factory=dict)  # of the packages that the unresolved cells name
+    commits: dict[str, str] = field(default_factory=dict)  # by package, the head of the matrix's git branch
     _cells: dict[str, _Cell] = field(default_factory=dict)
     _hashes: dict[tuple[str, str], tuple[str, ...]] = field(default_factory=dict)
 
     def put(self, name: str, request: Request, resolution: Resolution) -> None:
+        cutoff = "" if request.cutoff == self.cutoff else request.cutoff
         if isinstance(resolution, Unresolved):
-            self._cells[name] = _Cell(name, request.key, request.python, unresolved=resolution)
+            self._cells[name] = _Cell(name, request.key, request.python, unresolved=resolution, cutoff=cutoff)
             return
         pins = {f"{package}=={version}": package for package, version in sorted(resolution.versions.items())}
-        self._cells[name] = _Cell(name, request.key, request.python, " ".join(pins))
+        self._cells[name] = _Cell(name, request.key, request.python, " ".join(pins), cutoff=cutoff)
         self._hashes |= {(pin, request.python): resolution.hashes[package] for pin, package in pins.items()}
 
     def get(self, name: str, request: Request) -> Resolution | None:
         """The stored answer, unless the matrix has changed since."""
         cell = self._cells.get(name)
-        if cell is None or cell.request != request.key or self.cutoff != request.cutoff:
+        if cell is None or cell.request != request.key or self.cutoff_of(name) != request.cutoff:
             return None
         return self.answer(name)
+
+    def cutoff_of(self, name: str) -> str:
+        cell = self._cells.get(name)
+        return cell.cutoff if cell and cell.cutoff else self.cutoff
 
     def answer(self, name: str) -> Resolution | None:
         """What is stored, whatever was asked."""
@@ -85,12 +97,14 @@ class LockFile:
     @classmethod
     def read(cls, path: Path) -> "LockFile":
         locks = cls()
-        for record in read_records(path, FORMAT, _Cutoff | _Axis | _Cell | _Hashes):
+        for record in read_records(path, FORMAT, _Cutoff | _Axis | _Branch | _Cell | _Hashes):
             match record:
                 case _Cutoff():
                     locks.cutoff, locks.listings = record.instant, record.listings
                 case _Axis():
                     locks.releases[record.package] = record.releases
+                case _Branch():
+                    locks.commits[record.package] = record.commit
                 case _Cell():
                     locks._cells[record.name] = record
                 case _Hashes():
@@ -106,5 +120,6 @@ class LockFile:
     def _records(self) -> Iterator[object]:
         yield _Cutoff(self.cutoff, dict(sorted(self.listings.items())))
         yield from (_Axis(package, releases) for package, releases in sorted(self.releases.items()))
+        yield from (_Branch(package, commit) for package, commit in sorted(self.commits.items()))
         yield from (self._cells[name] for name in sorted(self._cells))
         yield from (_Hashes(pin, python, hashes) for (pin, python), hashes in sorted(self._hashes.items()))

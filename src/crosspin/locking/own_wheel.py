@@ -20,6 +20,9 @@ from crosspin.utils.requirements import normalize
 from crosspin.utils.text import scrub
 
 
+ALWAYS = 'python_version >= "3"'  # stands in a marker for the test of an extra that was chosen
+
+
 class OwnWheel(msgspec.Struct, frozen=True):
     path: Path
     source: str
@@ -76,6 +79,5 @@ def _wanted(line: str, extras: tuple[str, ...]) -> list[str]:
     if "extra" not in marker:
         return [line]
     requirement.marker = None
-    always = 'python_version >= "3"'
-    chosen = [marker.replace(test, always) for extra in extras if (test := f'extra == "{extra}"') in marker]
+    chosen = [marker.replace(test, ALWAYS) for extra in extras if (test := f'extra == "{extra}"') in marker]
     return [f"{requirement}; {each}" for each in chosen]

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import msgspec
 from msgspec.structs import replace
@@ -20,7 +21,7 @@ from packaging.version import Version
 
 from crosspin.errors import BadInput
 from crosspin.matrix import model, names
-from crosspin.matrix.model import Allowance, Axis, Matrix, MatrixFile, ProbeEntry
+from crosspin.matrix.model import Allowance, Axis, Branch, Matrix, MatrixFile, ProbeEntry
 from crosspin.probes.catalogue import Adjustment, builtin_probe
 from crosspin.probes.export import exporter_of
 from crosspin.probes.ids import Export, ProbeId, normalize_name
@@ -65,6 +66,8 @@ def refuse_oversized(matrix: Matrix, axis_lengths: Iterable[int]) -> None:
 
 def _tidy(value: Any, key: str) -> Any:
     """Keys may be typed in any case and with `_` for `-`; a date may be quoted or not."""
+    if isinstance(value, dict) and key == "set-env":
+        return value
     if isinstance(value, dict):
         keys = [name.strip().lower().replace("_", "-") for name in value]
         _unique(key, keys)
@@ -82,7 +85,7 @@ def _convert(document: dict[str, Any]) -> MatrixFile:
     except msgspec.ValidationError as error:
         cause, _, key = str(error).partition(" - at `$.")
         if unknown := re.search(r"unknown field `(.*)`", cause):
-            tables = (MatrixFile, Axis, Adjustment, ProbeEntry, Allowance)
+            tables = (MatrixFile, Axis, Adjustment, ProbeEntry, Allowance, Branch)
             known = {name for table in tables for name in table.__struct_encode_fields__}
             close = difflib.get_close_matches(unknown[1], known, n=1)
             cause = f"unknown key {unknown[1]!r}"
@@ -146,12 +149,16 @@ def _checked(file: MatrixFile, root: Path) -> MatrixFile:
             for n, each in enumerate(file.adjust)
         ),
         probes=tuple(_probe(f"probes[{number}]", probe, root) for number, probe in enumerate(file.probes)),
+        branches=tuple(_branch(f"branches[{number}]", branch) for number, branch in enumerate(file.branches)),
         exporters=tuple(map(normalize_name, file.exporters)),
         architectures=tuple(map(normalize_name, file.architectures)),
     )
     file = replace(file, probes=(*file.probes, *_exports(file)))
     if not file.probes:
         raise _BadKey("probes", "there are none; add a [[probes]] table, or `exporters` and `architectures`")
+    for name in (name for name, value in file.set_env.items() if not re.fullmatch(r"\w+", name) or "\0" in value):
+        raise _BadKey("set-env", f"{name!r} cannot be set as a variable")
+    _unique("branches", (branch.package for branch in file.branches))
     _unique("toolchain", map(package_of, file.toolchain))
     _unique("axes", (axis.package for axis in file.axes))
     _unique("axes", (axis.short for axis in file.axes))
@@ -196,6 +203,13 @@ def _axis(key: str, axis: Axis) -> Axis:
     _unique(f"{key}.versions", versions)
     short = _at(f"{key}.short", _matching("[a-z]+", "made of letters only"), axis.short or names.default_short(package))
     return replace(axis, package=package, short=short, versions=versions)
+
+
+def _branch(key: str, branch: Branch) -> Branch:
+    url = urlsplit(branch.git.strip().removeprefix("git+"))
+    if url.scheme not in ("https", "http", "ssh", "file") or url.password:
+        raise _BadKey(f"{key}.git", "must be an https, ssh or file URL, with no password")
+    return Branch(_at(f"{key}.package", _package, branch.package), url.geturl(), branch.branch.strip())
 
 
 def _words(command: str) -> tuple[str, ...]:

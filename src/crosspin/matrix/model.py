@@ -32,6 +32,12 @@ class Allowance(_Table, frozen=True):
     reason: str
 
 
+class Branch(_Table, frozen=True):
+    package: str
+    git: str
+    branch: str = "main"
+
+
 class ProbeEntry(_Table, frozen=True):
     id: str
     advisory: bool = False
@@ -73,6 +79,9 @@ class MatrixFile(_Table, frozen=True):
     extras: tuple[str, ...] = ()
     warm: tuple[tuple[str, ...], ...] = ()
     memory_gb: Positive = 8
+    set_env: dict[str, str] = {}  # for the project's own probes, like `pass_env`
+    pass_env: tuple[str, ...] = ()
+    branches: tuple[Branch, ...] = ()
 
 
 class Matrix(msgspec.Struct, frozen=True):

@@ -1,11 +1,13 @@
 """Makes a cell. A matrix's cells and those of `--pin` both come from `build_cell`."""
 
 import functools
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec.structs import replace
+from packaging.requirements import Requirement
 
 from crosspin.locking.model import Request
 from crosspin.locking.own_wheel import OwnWheel
@@ -30,6 +32,8 @@ class CellSettings:
     torch_backend: str = ""
     warm: tuple[tuple[str, ...], ...] = ()
     memory_gb: float = 8
+    set_env: dict[str, str] = field(default_factory=dict)
+    pass_env: tuple[str, ...] = ()
 
 
 def build_cell(
@@ -52,7 +56,8 @@ def build_cell(
     pinned = by_package(base.pins)
     served = [*beside, *probes]
     required = _required(served, settings, versions)
-    needed = by_package(sorted({*needs, *(need for probe in served for need in probe.needs)})) | required
+    needed = by_package(_for_python([*needs, *(need for probe in served for need in probe.needs)], base.python))
+    needed |= required
     chosen = {package: pin for package, pin in (by_package(defaults) | required).items() if package not in pinned}
     further = [chosen.get(package, needed[package]) for package in sorted(needed) if package not in pinned]
     extras = [with_extras(pin) for package, pin in needed.items() if package in pinned and with_extras(pin) != package]
@@ -72,7 +77,8 @@ def build_cell(
         name=name,
         request=request,
         probes=tuple(
-            replace(probe, source=_source(probe.source, wheel_source, settings.memory_gb)) for probe in probes
+            replace(probe, source=_source(probe.source, wheel_source, settings.memory_gb))
+            for probe in (_with_variables(probe, settings) for probe in probes)
         ),
         axes=exact_versions(base.pins),
         root=settings.root,
@@ -81,6 +87,24 @@ def build_cell(
         warm=settings.warm,
         memory_gb=settings.memory_gb,
     )
+
+
+def _with_variables(probe: ProbeSpec, settings: CellSettings) -> ProbeSpec:
+    if probe.builtin or not (settings.set_env or settings.pass_env):
+        return probe
+    given = replace(probe, set_env=settings.set_env, pass_env=settings.pass_env)
+    return given.depending_on([sorted(settings.set_env.items()), settings.pass_env])
+
+
+def _for_python(needs: Iterable[str], python: str) -> Iterable[str]:
+    """Choose among several needs of one package by their markers. A single one is left to uv."""
+    markers = {"python_version": python, "python_full_version": f"{python}.0"}
+    listed = sorted(set(needs))
+    times = Counter(map(package_of, listed))
+    for need in listed:
+        marker = Requirement(need).marker if ";" in need and times[package_of(need)] > 1 else None
+        if marker is None or marker.evaluate(markers):
+            yield need
 
 
 @functools.cache

@@ -22,7 +22,7 @@ from crosspin.results.store import natural_order
 from crosspin.specs import lookup, probes
 from crosspin.specs.build import CellSettings, build_cell
 from crosspin.specs.expansion import Expansion
-from crosspin.specs.model import Cell
+from crosspin.specs.model import Cell, at_cutoff
 from crosspin.specs.pinned import pinned_cell
 
 
@@ -102,6 +102,10 @@ class Matrices:
         )
         # The declared probes' needs stay, so that `--probe` runs in the locked environment.
         cell = build_cell(name, base, axes, chosen, self._settings(matrix), beside=declared)
+        locks = self.locks.read(matrix.name, platform)
+        if locks.cutoff == file.cutoff != locks.cutoff_of(name):
+            earlier = at_cutoff(cell, locks.cutoff_of(name))
+            cell = earlier if locks.get(name, earlier.request) else cell
         return replace(cell, axes=axes, matrix=matrix.name, as_declared=not probe_ids)
 
     def _settings(self, matrix: Matrix) -> CellSettings:
@@ -115,6 +119,8 @@ class Matrices:
             torch_backend=file.torch_backend,
             warm=file.warm,
             memory_gb=file.memory_gb,
+            set_env=file.set_env,
+            pass_env=file.pass_env,
         )
 
     def _releases(self, matrix: Matrix, package: str) -> Releases:

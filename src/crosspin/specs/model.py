@@ -31,6 +31,8 @@ class ProbeSpec(msgspec.Struct, frozen=True, kw_only=True):
     options: dict[str, Any] = {}
     pytest_config: PytestConfig | None = None
     isolated: bool = True  # it has an empty home, no network, and none of the user's variables
+    set_env: dict[str, str] = {}
+    pass_env: tuple[str, ...] = ()  # patterns for names
 
     @property
     def is_command(self) -> bool:
@@ -53,6 +55,7 @@ class Cell(msgspec.Struct, frozen=True, kw_only=True):
     matrix: str = ""
     root: Path | None = None
     own_wheel: OwnWheel | None = None
+    branch_wheel: OwnWheel | None = None  # built from git, in place of that package's release
     toolchain: tuple[str, ...] = ()  # the part of the request that an early cutoff must not break
     defaults: tuple[str, ...] = ()  # versions that crosspin chose because the user did not
     force: tuple[str, ...] = ()
@@ -60,3 +63,7 @@ class Cell(msgspec.Struct, frozen=True, kw_only=True):
     as_declared: bool = False  # nothing differs from the matrix, so the result can be stored and accepted
     warm: tuple[tuple[str, ...], ...] = ()
     memory_gb: float = 8
+
+
+def at_cutoff(cell: Cell, cutoff: str) -> Cell:
+    return msgspec.structs.replace(cell, request=msgspec.structs.replace(cell.request, cutoff=cutoff))

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from crosspin.engine.pool import cores
 from crosspin.errors import BadInput, Unavailable
+from crosspin.locking.git import head_of
 from crosspin.locking.index import Index
 from crosspin.locking.lockfile import LockFile
 from crosspin.locking.missing_release import refuse_missing_release
@@ -20,7 +21,7 @@ from crosspin.locking.staleness import IndexChanges, listing
 from crosspin.matrix.model import PYTHON, Matrix
 from crosspin.results.store import Store
 from crosspin.specs.expansion import Expansion
-from crosspin.specs.model import Cell
+from crosspin.specs.model import Cell, at_cutoff
 from crosspin.utils.platforms import BASELINE
 from crosspin.utils.progress import Progress, Update
 from crosspin.workflows.workspace import Workspace, open_workspace
@@ -43,8 +44,13 @@ def lock(
     return [relock(workspace, matrix, everything=everything) for matrix in workspace.matrices.select(matrices)]
 
 
-def relock(workspace: Workspace, matrix: Matrix, *, everything: bool = False) -> Relocked:
-    """Lock the declared cells, and all that have a result. An outage leaves the file as it was."""
+def relock(
+    workspace: Workspace, matrix: Matrix, *, everything: bool = False, waiting: Collection[str] = ()
+) -> Relocked:
+    """Lock the declared cells, and all that have a result. An outage leaves the file as it was.
+
+    The `waiting` cells keep their locks and their cutoffs, unless the matrix now asks for other versions in them.
+    """
     index, store, locks = workspace.matrices.index, workspace.store, workspace.matrices.locks
     cutoff, old = matrix.file.cutoff, locks.read(matrix.name)
     packages = [axis.package for axis in matrix.file.axes if axis.package != PYTHON]
@@ -61,12 +67,19 @@ def relock(workspace: Workspace, matrix: Matrix, *, everything: bool = False) ->
         index.refuse_outage(packages)
         raise
 
-    resolutions = {} if everything else _unaffected(cells, old, cutoff, index)
+    earlier = {cell.name: at_cutoff(cell, old.cutoff_of(cell.name)) for cell in cells if cell.name in waiting}
+    kept = {name: stored for name, cell in earlier.items() if (stored := old.get(name, cell.request))}
+    cells = [earlier[cell.name] if cell.name in kept else cell for cell in cells]
+    cells = [at_cutoff(cell, cutoff) for cell in cells] if everything else cells
+    resolutions = (
+        {} if everything else kept | _unaffected([cell for cell in cells if cell.name not in kept], old, index)
+    )
     affected = [cell for cell in cells if cell.name not in resolutions]
     resolutions |= _resolve_all(affected, index, workspace.progress)
     for cell in cells:
         new.put(cell.name, cell.request, resolutions[cell.name])
     new.listings = _listings(resolutions.values(), cutoff, index)
+    new.commits = _commits(matrix, old.commits if old.cutoff == cutoff and not everything else {}, workspace.progress)
     locks.write(matrix.name, new)
     path = locks.path(matrix.name).relative_to(workspace.project.root)
     return Relocked(matrix.name, path, {cell.name: resolutions[cell.name] for cell in cells}, len(affected))
@@ -85,6 +98,16 @@ def extend_locks(workspace: Workspace, cells: Sequence[Cell]) -> None:
             files[cell.matrix].put(cell.name, cell.request, resolution)
     for name in {cell.matrix for cell in new}:
         matrices.locks.write(name, files[name])
+
+
+def _commits(matrix: Matrix, known: Mapping[str, str], progress: Progress) -> dict[str, str]:
+    commits = {}
+    for branch in matrix.file.branches:
+        try:
+            commits[branch.package] = known.get(branch.package) or head_of(branch.git, branch.branch)
+        except Unavailable as error:  # it is only for a warning, so it must not stop the releases' cells
+            progress(Update(f"{matrix.name}: {error}"))
+    return commits
 
 
 def _refuse_lost_releases(old: LockFile, new: LockFile, index: Index) -> None:
@@ -112,12 +135,13 @@ def _listings(resolutions: Iterable[Resolution], cutoff: str, index: Index) -> d
     return listings
 
 
-def _unaffected(cells: Sequence[Cell], old: LockFile, cutoff: str, index: Index) -> dict[str, Resolution]:
+def _unaffected(cells: Sequence[Cell], old: LockFile, index: Index) -> dict[str, Resolution]:
     index.prefetch(old.packages)
-    changes, kept = IndexChanges(index, old.cutoff, cutoff, old.listings), {}
+    changes, kept = functools.cache(lambda since, until: IndexChanges(index, since, until, old.listings)), {}
     for cell in cells:
-        stored = old.get(cell.name, replace(cell.request, cutoff=old.cutoff))
-        if stored and not changes.affect(cell.request, stored):
+        since = old.cutoff_of(cell.name)
+        stored = old.get(cell.name, replace(cell.request, cutoff=since))
+        if stored and not changes(since, cell.request.cutoff).affect(cell.request, stored):
             kept[cell.name] = stored
     return kept
 

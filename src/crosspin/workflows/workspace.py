@@ -19,6 +19,7 @@ from crosspin.project import Project, find_project, require_project
 from crosspin.results.baseline import Baselines
 from crosspin.results.model import CellResult
 from crosspin.results.store import Store
+from crosspin.results.verdict import outcome_key
 from crosspin.specs import probes
 from crosspin.specs.build import CellSettings
 from crosspin.specs.matrices import Matrices
@@ -60,12 +61,15 @@ class Workspace:
             each for matrix in self.matrices.select(matrices) for each in self.store.accepted(matrix.name).values()
         ]
         dropped = [result for result in accepted if not self.staleness.has_cell(result)]
-        self.store.accept([self.with_forced_runs(result) for result in results], dropped)
+        self.store.accept([self.with_earlier_findings(result) for result in results], dropped)
         return [result.name for result in dropped]
 
-    def with_forced_runs(self, result: CellResult) -> CellResult:
-        """A run of the whole matrix forces nothing, which does not undo what forcing showed."""
+    def with_earlier_findings(self, result: CellResult) -> CellResult:
+        """Keep what forced runs and a search for culprits showed, which a later run of the cell does not repeat."""
         old = self.store.accepted(result.matrix).get(result.name)
+        if old and old.causes and not result.causes and outcome_key(old) == outcome_key(result):
+            causes = (cause for cause in old.causes if all(culprit.is_in(result.versions) for culprit in cause))
+            result = replace(result, causes=tuple(causes))
         if result.forced_runs or not (old and old.forced_runs and old.lock == result.lock):
             return result
         is_current = all(not each.stale for each in self.staleness.mark([old]))

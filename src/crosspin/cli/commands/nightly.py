@@ -2,6 +2,8 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
+import msgspec
+
 from crosspin.cli import options
 from crosspin.cli.terminal import print_json, progress_bar, say
 from crosspin.errors import ExitStatus
@@ -18,8 +20,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--cutoff", metavar="DATE", help="move to this UTC day or instant (default: now)")
     add("--budget", type=minutes, default=float("inf"), metavar="MINUTES", help="start no cell after this long")
     add("--audit", type=int, default=10, metavar="N", help="cells to rerun without reuse and compare (default: 10)")
-    add("--pre", action="store_true", help="also try pre-releases, as an early warning")
-    add("--accept", action="store_true", help="then accept the results, and rewrite the tables in docs/")
+    add("--max-age", type=options.positive, default=30, metavar="DAYS", help="that a cell may wait (default: 30)")
+    add("--pre", action="store_true", help="also try each dependency's pre-release, as an early warning")
+    add("--accept", action="store_true", help="then accept all but regressions, and rewrite the tables in docs/")
     add("--out", type=Path, metavar="DIR", help="for summary.md, junit.xml and site/ (default: reports/latest/night)")
     add("--only", choices=PARTS, metavar="PART", help="only `lock`, `run` or `report`; --shard implies `run`")
     options.add_machines(parser)
@@ -39,6 +42,7 @@ def execute(args: argparse.Namespace) -> ExitStatus:
         cutoff=args.cutoff,
         budget_minutes=args.budget,
         audit_size=args.audit,
+        max_age_days=args.max_age,
         prereleases=args.pre,
         accept=args.accept,
         out=args.out,
@@ -63,6 +67,12 @@ def _print(night: Night, args: argparse.Namespace, parts: Sequence[str]) -> None
             ran=night.ran,
             postponed=night.postponed,
             changes=night.news,
+            culprits=[
+                msgspec.structs.asdict(culprit) | {"bound": culprit.bound, "cells": cells}
+                for cause, cells in night.cells_by_cause.items()
+                for culprit in cause
+            ],
+            waiting=night.waiting,
             flaky=[result.name for result in night.flaky],
             prereleases=night.prereleases,
             audit=night.audit,

@@ -1,11 +1,13 @@
 """A virtual environment that holds exactly one lock at a time."""
 
+import contextlib
 import functools
+import os
 import shutil
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.metadata import distributions
 from pathlib import Path
 
@@ -29,6 +31,18 @@ def interpreter(python: str) -> str:
         if found.returncode == 0:
             return str(Path(found.stdout.strip(), "bin", "python"))
     return python
+
+
+def pythons_at_hand(minors: Sequence[str], uv: Uv) -> list[str]:
+    """Keep the minors that this machine has, or that uv may download."""
+
+    def is_at_hand(minor: str) -> bool:
+        with contextlib.suppress(UvFailed):
+            return bool(uv("python", "find", "--no-project", interpreter(minor)))
+        return False
+
+    may_download = os.environ.get("UV_PYTHON_DOWNLOADS", "").lower() not in ("never", "manual", "false", "0")
+    return [minor for minor in minors if may_download or is_at_hand(minor)]
 
 
 def create_venv(folder: Path, python: str, uv: Uv) -> None:
@@ -59,9 +73,10 @@ class LockedEnvironment:
         (site,) = self._folder.glob(f"lib/python{python}*/site-packages")
         (site / OBSERVER_FILE).unlink(missing_ok=True)
         self._sync(cell, versions, site)
-        own = [parse_wheel_filename(cell.own_wheel.path.name)[0]] if cell.own_wheel else []
-        if cell.own_wheel:
-            self._uv("pip", "install", "--no-deps", "--no-cache", f"--python={self._python}", str(cell.own_wheel.path))
+        wheels = [wheel.path for wheel in (cell.own_wheel, cell.branch_wheel) if wheel]
+        own = [parse_wheel_filename(wheel.name)[0] for wheel in wheels]
+        if wheels:
+            self._uv("pip", "install", "--no-deps", "--no-cache", f"--python={self._python}", *map(str, wheels))
         (site / OBSERVER_FILE).write_text(self._observer, encoding="ascii")
         self._minor = python
         found = Interpreter(

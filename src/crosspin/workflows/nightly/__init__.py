@@ -1,12 +1,13 @@
 """The nightly job: a new cutoff, the runs that it calls for, and what to say about them."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import msgspec
+
 from crosspin.engine.invocation import SessionOptions
-from crosspin.engine.pool import Task
 from crosspin.engine.runner import RunOptions
 from crosspin.engine.sandbox import SandboxOptions
 from crosspin.errors import BadInput, Unavailable
@@ -15,6 +16,7 @@ from crosspin.report.site import write_site
 from crosspin.results.model import CellResult
 from crosspin.search.driver import Driver
 from crosspin.search.older_releases import find_older_releases
+from crosspin.search.protocol import together
 from crosspin.specs.model import Cell
 from crosspin.utils.cutoffs import checked_cutoff, now
 from crosspin.utils.files import write_atomically
@@ -25,9 +27,13 @@ from crosspin.workflows.audit import AuditRequest, audit_tasks, sample
 from crosspin.workflows.machines import Machines
 from crosspin.workflows.matrix_driver import storing, tasks_of
 from crosspin.workflows.nightly.advance import advance
-from crosspin.workflows.nightly.cells import newest_first, prerelease_cells
+from crosspin.workflows.nightly.blame import Break, blame
+from crosspin.workflows.nightly.cells import newest_first
+from crosspin.workflows.nightly.early import early_tasks
 from crosspin.workflows.nightly.junit import render_junit
 from crosspin.workflows.nightly.model import Night, find_news
+from crosspin.workflows.nightly.regressions import earlier_results
+from crosspin.workflows.nightly.sampling import widen
 from crosspin.workflows.nightly.summary import render_summary
 from crosspin.workflows.report import tables_of
 from crosspin.workflows.sweeps import search_matrices
@@ -44,6 +50,7 @@ class NightlyRequest:
     cutoff: str | None = None
     budget_minutes: float = float("inf")
     audit_size: int = 10
+    max_age_days: int = 30
     prereleases: bool = False
     accept: bool = False
     out: Path | None = None
@@ -87,7 +94,7 @@ def _lock(workspace: Workspace, night: Night, request: NightlyRequest) -> None:
     if request.cutoff:  # one in the future would hide later uploads
         cutoff = min(checked_cutoff(request.cutoff, "--cutoff"), cutoff)
     for matrix in workspace.matrices.select(request.matrices):
-        resolved = advance(workspace, matrix, cutoff).resolved
+        resolved = advance(workspace, matrix, cutoff, request.max_age_days).resolved
         night.resolved += resolved
         workspace.progress(Update(f"{matrix.name}: {count(resolved, 'cell')} resolved as of {cutoff}."))
 
@@ -96,6 +103,7 @@ def _measure(workspace: Workspace, night: Night, request: NightlyRequest, deadli
     matrices, machines = workspace.matrices, request.machines
     cells = machines.own_share(workspace, workspace.known_cells(request.matrices))
     session = SessionOptions(logs=machines.log_folder(workspace), sandbox=request.sandbox)
+    chosen = matrices.select(request.matrices)
     may_run = "run" in request.parts
 
     def stored(cell: Cell) -> CellResult | None:
@@ -115,30 +123,51 @@ def _measure(workspace: Workspace, night: Night, request: NightlyRequest, deadli
         if not machines.shard:
             driver.drive(search_matrices(workspace, cells), task_of)
         driver.run([task_of(cell) for cell in cells])  # with the time that is left, what a sweep could do without
+        if may_run and not machines.shard:
+            driver.drive(together(widen(workspace, matrix, driver.results) for matrix in chosen), task_of)
         driver.drive(find_older_releases(matrices, list(driver.results.values())), task_of)
     night.results, night.ran = list(driver.results.values()), driver.ran
     night.postponed = [cell.name for cell in cells if cell.name not in driver.results]
-    night.news = find_news(workspace, night.results)
+    cutoffs = {matrix.name: matrix.file.cutoff for matrix in chosen}
+    night.waiting = sum(cell.request.cutoff < cutoffs[cell.matrix] for cell in workspace.known_cells(request.matrices))
+    earlier = earlier_results(workspace, night.results)
+    night.news = find_news(workspace, night.results, earlier)
     if "report" in request.parts and time.monotonic() < deadline:
-        if request.prereleases:
-            early = [cell for each in matrices.select(request.matrices) for cell in prerelease_cells(matrices, each)]
-            with new_driver() as driver:
-                driver.run([Task(cell) for cell in early])
-            night.prereleases = list(driver.results.values())
+        with new_driver() as driver:
+            driver.is_open_ended = True
+            _blame(workspace, night, earlier, driver)
+        pre = request.prereleases
+        with new_driver() as driver:
+            driver.run([task for matrix in chosen for task in early_tasks(workspace, matrix, night.results, pre=pre)])
+        night.prereleases = list(driver.results.values())
         drawn = sample(workspace, cells, request.audit_size, now()[:10])
         night.audit = audit_tasks(workspace, drawn, AuditRequest(machines=machines, sandbox=request.sandbox))
+
+
+def _blame(workspace: Workspace, night: Night, earlier: Mapping[str, CellResult], driver: Driver) -> None:
+    """Find the culprits, and store them with the results, for the table. A result that has them needs no search."""
+    names = {news.change.name for news in night.of_kind("broke")}
+    broken = [result for result in night.results if result.name in names]
+    night.causes = {result.name: list(result.causes) for result in broken if result.causes}
+    breaks = [Break(earlier[result.name], result) for result in broken if not result.causes]
+    found = blame(workspace, breaks, driver)
+    night.causes |= found
+    for place, result in enumerate(night.results):
+        if found.get(result.name):
+            night.results[place] = msgspec.structs.replace(result, causes=tuple(found[result.name]))
+            workspace.store.save(night.results[place])
 
 
 def _write(workspace: Workspace, night: Night, request: NightlyRequest) -> None:
     root, out = workspace.project.root, request.out or workspace.project.nightly_output
     write_atomically(out / "summary.md", render_summary(night).encode())
     write_atomically(out / "junit.xml", render_junit(night))
-    # After a mismatch, any of tonight's results may rest on the wrong entry.
-    trusted = [] if night.audit.mismatches else [result for result in night.results if result.is_settled]
+    # A table whose cells wait must keep each night's locks, or it would never get further.
+    has_news = night.waiting or any(news.change.kind != "unknown" for news in night.news)
+    write_atomically(out / "has-news", b"true\n" if has_news else b"false\n")
     if request.accept:
-        workspace.accept(trusted, request.matrices)
-    else:
-        workspace.store.assume([workspace.with_forced_runs(result) for result in trusted])
+        workspace.accept(night.acceptable, request.matrices)
+    workspace.store.assume([workspace.with_earlier_findings(result) for result in night.trusted])
     tables = tables_of(workspace)
     if request.accept:
         write_tables(tables, root)

@@ -1,12 +1,8 @@
-"""Which cells a night runs, and in which order."""
+"""The order in which a night runs its cells."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from msgspec.structs import replace
-from packaging.version import Version
-
-from crosspin.matrix import names
-from crosspin.matrix.model import PYTHON, Matrix
+from crosspin.matrix.model import PYTHON
 from crosspin.specs.matrices import Matrices
 from crosspin.specs.model import Cell
 
@@ -18,16 +14,3 @@ def newest_first(matrices: Matrices, cells: Sequence[Cell]) -> list[Cell]:
         return sorted(times, reverse=True)
 
     return sorted(cells, key=release_times, reverse=True)
-
-
-def prerelease_cells(matrices: Matrices, matrix: Matrix) -> Iterator[Cell]:
-    """The newest cell, once for each axis whose newest release is a pre-release. They are never stored."""
-    cells = [cell for cell in matrices.cells(matrix) if len(cell.axes) == len(matrix.grid_axes)]
-    if not cells:
-        return
-    newest = max(cells, key=lambda cell: [Version(version) for version in cell.axes.values()])
-    for package in (axis.package for axis in matrix.file.axes if axis.package != PYTHON):
-        *_, last = matrices.index.releases(package, matrix.file.cutoff, prereleases=True)
-        if Version(last).is_prerelease:
-            choices = names.parse_name(newest.name, matrix) | {package: names.Choice(Version(last), exact=True)}
-            yield replace(matrices.cell(names.format_name(choices, matrix)), as_declared=False)

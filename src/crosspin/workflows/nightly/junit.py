@@ -3,6 +3,7 @@
 from xml.etree import ElementTree
 
 from crosspin.results.compare import label
+from crosspin.results.display import describe_culprits
 from crosspin.results.model import CellResult
 from crosspin.utils.text import printable
 from crosspin.workflows.nightly.model import News, Night
@@ -46,7 +47,8 @@ def _verdict(result: CellResult, news: News | None) -> tuple[str, str, str]:
     if result.flaky:
         return "skipped", f"flaky: {label(result)}, but also {result.flaky}", result.reason
     if news and news.change.kind == "broke":
-        details = [*news.change.probes, result.reason, f"moved: {moves(news) or 'nothing'}", news.command]
+        causes = map(describe_culprits, result.causes)
+        details = [*causes, *news.change.probes, result.reason, f"moved: {moves(news) or 'nothing'}", news.command]
         return "failure", f"{news.change.before} -> {news.change.after}", "\n".join(details)
     if result.has_unknown:
         return "error", "unknown", result.reason

@@ -1,7 +1,7 @@
 """What a night found."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from packaging.version import Version
@@ -9,10 +9,13 @@ from packaging.version import Version
 from crosspin.errors import ExitStatus
 from crosspin.matrix import names
 from crosspin.matrix.model import PYTHON, Matrix
-from crosspin.results.compare import Change, compare
+from crosspin.results.compare import Change
 from crosspin.results.model import CellResult
 from crosspin.results.symptoms import symptoms
+from crosspin.results.verdict import outcome_key
 from crosspin.workflows.audit import Audit
+from crosspin.workflows.nightly.blame import Cause
+from crosspin.workflows.nightly.regressions import change_of
 from crosspin.workflows.workspace import Workspace
 
 
@@ -30,6 +33,8 @@ class Night:
     ran: list[str] = field(default_factory=list)
     results: list[CellResult] = field(default_factory=list)  # of every cell that has one for tonight's lock
     news: list[News] = field(default_factory=list)
+    causes: dict[str, list[Cause]] = field(default_factory=dict)  # of the cells that broke
+    waiting: int = 0  # cells that keep an earlier night's lock
     postponed: list[str] = field(default_factory=list)
     prereleases: list[CellResult] = field(default_factory=list)
     audit: Audit = field(default_factory=Audit)
@@ -37,6 +42,28 @@ class Night:
 
     def of_kind(self, kind: str) -> list[News]:
         return [each for each in self.news if each.change.kind == kind]
+
+    @property
+    def cells_by_cause(self) -> dict[Cause, list[str]]:
+        cells: dict[Cause, list[str]] = {}
+        for name, causes in self.causes.items():
+            for cause in causes:
+                cells.setdefault(cause, []).append(name)
+        return dict(sorted(cells.items(), key=lambda item: -len(item[1])))
+
+    @property
+    def acceptable(self) -> list[CellResult]:
+        """The results that `--accept` takes. A regression is for a person to accept, in whichever cell it shows."""
+        broke = {news.change.name for news in self.of_kind("broke")}
+        failures = {outcome_key(result) for result in self.results if result.name in broke and not result.works}
+        new = {news.change.name for news in self.of_kind("new")}
+        broke |= {result.name for result in self.results if result.name in new and outcome_key(result) in failures}
+        return [result for result in self.trusted if result.name not in broke]
+
+    @property
+    def trusted(self) -> list[CellResult]:
+        """The settled results. After a mismatch there is none, as any of them may rest on the wrong entry."""
+        return [] if self.audit.mismatches else [result for result in self.results if result.is_settled]
 
     @property
     def flaky(self) -> list[CellResult]:
@@ -51,11 +78,11 @@ class Night:
         return ExitStatus.OK
 
 
-def find_news(workspace: Workspace, results: Sequence[CellResult]) -> list[News]:
+def find_news(workspace: Workspace, results: Sequence[CellResult], earlier: Mapping[str, CellResult]) -> list[News]:
     return [
         News(change, _suspects(change, result), reproducing_command(workspace.matrices.by_name[result.matrix], result))
         for result in results
-        if not result.flaky and (change := compare(workspace.baseline(result), result))
+        if not result.flaky and (change := change_of(earlier.get(result.name), result))
     ]
 
 
