@@ -1,6 +1,4 @@
-# Cells run other people's newest releases. So the jobs that install anything can only read, and the two jobs that
-# can write install nothing.
-name: nightly
+name: crosspin
 
 on:
   schedule:
@@ -10,7 +8,7 @@ on:
 permissions:
   contents: read
 
-concurrency: nightly
+concurrency: crosspin-nightly
 
 env:
   CROSSPIN: "."
@@ -42,6 +40,7 @@ jobs:
             matrix
             reports
 
+  # With --prune no download is kept, so that one torch fits the runner's disk after another.
   run:
     needs: lock
     runs-on: ubuntu-latest
@@ -62,9 +61,7 @@ jobs:
         with:
           name: plan
           path: .
-      # uv's cache keeps each torch, at 5 GB, so that it is downloaded once. These SDKs make way for it.
-      - run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /usr/local/.ghcup
-      - run: crosspin nightly --shard "$SHARD" --budget 240
+      - run: crosspin nightly --shard "$SHARD" --budget 240 --prune
         env:
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
       - uses: actions/upload-artifact@v7
@@ -72,7 +69,7 @@ jobs:
           name: shard-${{ matrix.shard }}
           path: reports/latest/shards
 
-  # Only a Mac can predict with Core ML. A difference shows in the job's status, and its results are kept apart.
+  # A difference shows in the job's status, and its results are kept apart.
   macos:
     needs: lock
     runs-on: macos-latest
@@ -96,13 +93,13 @@ jobs:
           name: macos
           path: reports/latest/shards
 
-  report:
+  nightly:
     needs: [lock, run, macos]
     if: ${{ !cancelled() && needs.lock.result == 'success' }}
     runs-on: ubuntu-latest
-    timeout-minutes: 180
+    timeout-minutes: 300
     outputs:
-      written: ${{ steps.site.outcome == 'success' }}
+      news: ${{ steps.news.outputs.news }}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -117,29 +114,30 @@ jobs:
           path: .
       - uses: actions/download-artifact@v7
         with:
-          pattern: shard-*
-          path: arrived/linux
-      - uses: actions/download-artifact@v7
-        with:
           pattern: macos
           path: arrived/macos
-      # uv's cache keeps each torch, at 5 GB, so that it is downloaded once. These SDKs make way for it.
-      - run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /usr/local/.ghcup
       - run: crosspin merge arrived/macos && crosspin accept --platform macos-arm64
         continue-on-error: true
+      - uses: actions/download-artifact@v7
+        with:
+          pattern: shard-*
+          path: arrived/linux
       - run: crosspin merge arrived/linux
       # A search's next cell depends on its last, so searches go on here and not in shards.
-      - run: crosspin nightly --only run --budget 60
+      - run: crosspin nightly --only run --budget 120 --prune
         continue-on-error: true
-      - run: crosspin nightly --only report --accept --out night
-        if: ${{ !cancelled() }}
-      - run: cat night/summary.md >> "$GITHUB_STEP_SUMMARY"
+      - run: crosspin nightly --only report --pre --accept --prune
         if: ${{ !cancelled() }}
       - uses: actions/cache/save@v5
         if: ${{ !cancelled() }}
         with:
           path: reports/latest/linux-*
           key: latest-${{ github.run_id }}
+      - run: cat reports/latest/night/summary.md >> "$GITHUB_STEP_SUMMARY"
+        if: ${{ !cancelled() }}
+      - run: news=$(cat reports/latest/night/has-news) && echo "news=$news" >> "$GITHUB_OUTPUT"
+        id: news
+        if: ${{ !cancelled() }}
       - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
@@ -148,21 +146,19 @@ jobs:
             matrix/*.toml
             matrix/locks
             reports/accepted
-            docs/compatibility.md
-            docs/exports.md
-            docs/ranges.md
-            docs/heatmap.svg
-            night/summary.md
-            night/junit.xml
+            reports/latest/night/summary.md
+            README.md
+            docs/*.md
+            docs/*.svg
       - uses: actions/upload-pages-artifact@v5
-        id: site
         if: ${{ !cancelled() }}
         with:
-          path: night/site
+          path: reports/latest/night/site
 
+  # Cells run other people's newest releases. So a job that can write installs nothing.
   pull-request:
-    needs: report
-    if: ${{ !cancelled() && needs.report.outputs.written == 'true' }}
+    needs: nightly
+    if: ${{ !cancelled() && needs.nightly.outputs.news == 'true' }}
     runs-on: ubuntu-latest
     timeout-minutes: 10
     permissions:
@@ -176,15 +172,16 @@ jobs:
           path: ${{ runner.temp }}/results
       # Only data is taken from the artifact, so nothing in it can run here.
       - run: |
+          shopt -s nullglob
           (cd "$RUNNER_TEMP/results" && cp --parents -t "$GITHUB_WORKSPACE" \
-            matrix/*.toml matrix/locks/*.jsonl reports/accepted/*/*.jsonl docs/*.md docs/heatmap.svg)
+            matrix/*.toml matrix/locks/*.jsonl reports/accepted/*/*.jsonl ./*.md docs/*.md docs/*.svg)
           git switch -C crosspin-nightly
-          git add matrix reports/accepted docs
+          git add matrix reports/accepted docs ./*.md
           git -c user.name="github-actions[bot]" -c user.email="github-actions[bot]@users.noreply.github.com" \
             commit --allow-empty -m "Record the nightly results"
           git push --force origin crosspin-nightly
       - run: |
-          summary="$RUNNER_TEMP/results/night/summary.md"
+          summary="$RUNNER_TEMP/results/reports/latest/night/summary.md"
           if [ -n "$(gh pr list --head crosspin-nightly --json number --jq '.[].number')" ]; then
             gh pr edit crosspin-nightly --body-file "$summary"
           else
@@ -194,8 +191,8 @@ jobs:
           GH_TOKEN: ${{ github.token }}
 
   pages:
-    needs: report
-    if: ${{ !cancelled() && needs.report.outputs.written == 'true' }}
+    needs: nightly
+    if: ${{ !cancelled() && needs.nightly.outputs.news }}
     runs-on: ubuntu-latest
     timeout-minutes: 10
     permissions:
@@ -230,6 +227,5 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /usr/local/.ghcup
       - run: python -m pip install "$CROSSPIN"
       - run: crosspin audit --cover --prune

@@ -1,4 +1,6 @@
+import itertools
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -6,16 +8,20 @@ import sys
 import sysconfig
 import tomllib
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from packaging.requirements import Requirement
 from support import sample
 from support.command import Crosspin
 
-from crosspin.workflows.init.templating import workflows
+from crosspin.workflows.init import WORKFLOW
+from crosspin.workflows.init.templating import GitHub, nightly_workflow
+from crosspin.workflows.tox_settings import read_tox_settings
 
 ROOT = Path(__file__).parents[2]
 SOURCE = "git+file:///srv/crosspin@v1#subdirectory=a"
+EVERYTHING = GitHub(shards=4, macos=True, pages=True, pull_request=True)
 CONFIGS = {
     "none": ("tox.ini", None),
     "ini": ("tox.ini", "# mine\r\n[tox]\r\nrequires = tox>=4\r\nenv_list = mine\r\n"),
@@ -58,7 +64,7 @@ def test_tox_needs_nothing_new_where_cells_cannot_run(application, crosspin, tmp
     crosspin("init", "--from", tmp_path / "my clone", status=0)
     required = map(Requirement, tomllib.loads((application.root / "tox.toml").read_text())["requires"])
     machine = {"python_version": python, "sys_platform": system}
-    assert [not each.marker or each.marker.evaluate(machine) for each in required] == [needed] * 3
+    assert [not each.marker or each.marker.evaluate(machine) for each in required] == [needed] * 2
 
 
 def test_the_first_matrix_runs_and_crosspin_comes_from_where_it_was_installed(application, crosspin):
@@ -72,6 +78,43 @@ def test_releases_that_have_dropped_this_python_are_left_out(application, crossp
     index.add("encoder", "1.3.0", requires_python=">=3.99")
     assert crosspin("init", "--json", status=0).json["cells"][-1] == "encoder12-pipeline20"
     assert 'range = ">=1.1,<1.3.0"' in (application.root / "matrix/main.toml").read_text()
+
+
+def test_the_workflow_is_one_short_job_that_can_write_nothing(application, crosspin):
+    crosspin("init", "--github", "--from", SOURCE, status=0)
+    text = (application.root / WORKFLOW).read_text()
+    assert (text.count("runs-on"), "write" in text, "--accept" in text) == (1, False, False)
+    assert len(text.splitlines()) <= 33
+
+
+def test_the_tests_get_their_extras_pins_and_variables_and_no_tool(application, crosspin, index):
+    for version in ("1.0.0", "2.0.0"):
+        index.add("checker", version)
+    tools = 'checker = "^1.0"\nmkautodoc = "*"\nno-wheel = "*"\nhub = { version = "<0.3", python = ">=3.8" }'
+    application.write(
+        "pyproject.toml", f"[tool.poetry.dev-dependencies]\n{tools}\nencoder = {{ version = '*', extras = ['x'] }}"
+    )
+    application.write("tox.ini", "[testenv]\nsetenv =\n  Mode = {toxinidir}/a\n  py27: OLD = 1\npassenv = MY_*")
+    test = """
+        import importlib.metadata, os
+        def test_it():
+            assert importlib.metadata.version("checker") == "1.0.0"
+            assert (os.environ["Mode"], os.environ["MY_DB"], os.getenv("OLD")) == (os.path.abspath("a"), "db", None)
+    """
+    application.write("tests/test_it.py", test)
+    cell = crosspin("init", "--json", status=0).json["cells"][-1]
+    needs = tomllib.loads((application.root / "matrix/main.toml").read_text())["probes"][1]["needs"]
+    assert needs == ["checker==1.*,>=1.0", 'hub<0.3; python_version >= "3.8"', "encoder[x]"]
+    with mock.patch.dict(os.environ, MY_DB="db"):
+        crosspin("run", cell, status=0)
+
+
+@pytest.mark.parametrize(
+    "environments", ["py{39,310}-django{42,50}, lint", "py3{9-10}", "3.9, 3.10, pypy3", "py39-a,\n  py3.10-b"]
+)
+def test_the_pythons_of_tox_are_read(folder, environments):
+    (folder.root / "tox.ini").write_text(f"[tox]\nenvlist = {environments}")
+    assert read_tox_settings(folder.root).pythons == ["3.9", "3.10"]
 
 
 def test_a_failed_init_writes_nothing(application, crosspin):
@@ -98,24 +141,25 @@ def test_the_example_project(tmp_path, cache, monkeypatch):
 
 
 def test_our_own_workflows_start_with_the_templates():
-    for name, text in workflows(".", ".ci/run").items():
-        assert (ROOT / name).read_text().startswith(text)
+    assert (ROOT / WORKFLOW).read_text().startswith(nightly_workflow(".", EVERYTHING))
 
 
-def test_the_workflows_keep_downloads_and_use_no_action_built_on_node_20():
+def test_the_workflow_uses_no_action_built_on_node_20():
     first_on_node_24 = {"checkout": 5, "setup-python": 6, "cache": 5, "upload-artifact": 6, "download-artifact": 7}
     first_on_node_24 |= {"upload-pages-artifact": 5, "deploy-pages": 5}
-    text = "".join(workflows(".", ".ci/run").values())
+    text = nightly_workflow(".", EVERYTHING)
     used = re.findall(r"uses: actions/([\w-]+)\S*@v(\d+)", text)
     assert len(used) == text.count("uses:")
     assert [(name, major) for name, major in used if int(major) < first_on_node_24[name]] == []
-    assert "--prune" not in text
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint on PATH")
 def test_actionlint_accepts_the_workflows(application, crosspin):
     crosspin("init", "--github", "--from", SOURCE, status=0)
+    for number, chosen in enumerate(itertools.product((0, 2), *[(False, True)] * 3)):
+        github = GitHub(**dict(zip(vars(EVERYTHING), chosen, strict=True)))
+        application.write(f".github/workflows/{number}.yml", nightly_workflow(".", github))
     files = [path for root in (application.root, ROOT) for path in root.glob(".github/workflows/*.yml")]
-    assert len(files) == 4
+    assert len(files) == 19
     done = subprocess.run(["actionlint", *files], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout

@@ -12,15 +12,18 @@ import msgspec
 from packaging.dependency_groups import resolve_dependency_groups
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
+from packaging.version import Version
 
+from crosspin.answers.pasted.documents import PoetryDependencies, poetry_requirements
 from crosspin.errors import BadInput
-from crosspin.locking.own_wheel import OwnWheel, build_own_wheel
+from crosspin.locking.own_wheel import ALWAYS, OwnWheel, build_own_wheel
 from crosspin.locking.uv import Uv
 from crosspin.specs.project_files import files_under
 from crosspin.specs.pytest_config import find_pytest_config
 from crosspin.utils.files import read_text
 from crosspin.utils.requirements import normalize, package_of
 from crosspin.utils.toml import parse_toml
+from crosspin.workflows.tox_settings import ToxSettings, read_tox_settings
 
 _MAX_BYTES = 1_000_000
 # For groups, extras and requirements files alike. One for development counts only if there is none for tests.
@@ -29,23 +32,32 @@ _INCLUDE = re.compile(r"\s*(?:-r\s*|--requirement[\s=]+)(\S+)")
 _USUAL_TESTS = ("tests", "test", "test_*.py", "*_test.py", "*/tests", "src/*/tests")
 _NO_SOURCE = {"build", "dist", "node_modules", "venv"}  # which pytest leaves out
 _TEST_FILE = re.compile(r"(test_.*|.*_test)\.py")
+_OLDEST_PYTHON = Version("3.8")
+# Tools for docs, style, types and releases, which share lists with what tests need. One that a test imports stays.
+_TOOL = re.compile(
+    r"(mk(docs|autodoc)|sphinx|flake8|pylint|myst|types-|tox|pydata-sphinx|pallets-sphinx).*|.*-stubs"
+    r"|black|isort|ruff|mypy|pyright|ty|bandit|pre-commit|prek|nox|twine|build|wheel|bump-?2?version|towncrier|furo"
+    r"|pydocstyle|pycodestyle|pyflakes|autopep8|yapf|codespell|codecov|coveralls|ipython|ipdb|jupyter(lab)?|pdoc3?"
+)
 _LISTS = ("*requirements*.txt", "requirements/*.txt", "test*/requirements*.txt")
 
 
 class _Project(msgspec.Struct, rename="kebab"):
     name: str = ""
+    classifiers: list[str] = []
     dependencies: list[str] = []
     optional_dependencies: dict[str, list[str]] = {}
 
 
 class _PoetryGroup(msgspec.Struct):
-    dependencies: dict[str, object] = {}
+    dependencies: PoetryDependencies = {}
 
 
 class _Poetry(msgspec.Struct, rename="kebab"):
     package_mode: bool = True
+    classifiers: list[str] = []
     group: dict[str, _PoetryGroup] = {}
-    dev_dependencies: dict[str, object] = {}
+    dev_dependencies: PoetryDependencies = {}
 
 
 class _UvSettings(msgspec.Struct, rename="kebab"):
@@ -71,6 +83,8 @@ class Declarations:
     wheel: OwnWheel | None  # None if the project names no way to build it
     requires: tuple[str, ...]
     test_needs: tuple[str, ...]
+    tox: ToxSettings
+    pythons: list[str]  # the minors that it says it supports, oldest first
 
 
 def read_declarations(root: Path, uv: Uv) -> Declarations:
@@ -85,9 +99,14 @@ def read_declarations(root: Path, uv: Uv) -> Declarations:
         extras = {canonicalize_name(extra): tuple(each) for extra, each in project.optional_dependencies.items()}
     if not requires and (root / "requirements.txt").is_file():
         requires = _listed(root / "requirements.txt")
-    needs = _for_tests([*extras.items(), *_groups(pyproject), *_lists(root)])
+    tox = read_tox_settings(root)
+    needs = _for_tests([*extras.items(), *_groups(pyproject), *_lists(root)], tox, root)
     further = (each for each in _with_own_extras(needs, name, extras) if each not in requires)
-    return Declarations(name if is_package else "", wheel, requires, tuple(dict.fromkeys(further)))
+    classifiers = " ".join([*project.classifiers, *pyproject.tool.poetry.classifiers])
+    minors = {*(tox.pythons or re.findall(r"Python :: (3\.\d+)", classifiers))}
+    supported = (minor for minor in minors if Version(minor) >= _OLDEST_PYTHON and (not wheel or wheel.supports(minor)))
+    pythons = sorted(supported, key=Version)
+    return Declarations(name if is_package else "", wheel, requires, tuple(dict.fromkeys(further)), tox, pythons)
 
 
 def find_tests(root: Path) -> list[str]:
@@ -107,6 +126,13 @@ def find_tests(root: Path) -> list[str]:
     return ["."] if None in holders else [path.as_posix() for path in usual if path in holders]
 
 
+def is_imported_by_tests(package: str, root: Path) -> bool:
+    module = package.removeprefix("python-").replace("-", "_")
+    statement = re.compile(rf"(?mi)^\s*(import|from) +{module}\b".encode())
+    files = (file for path in find_tests(root) for file in files_under(root / path) if file.suffix == ".py")
+    return any(statement.search(file.read_bytes()) for file in files if file.is_file())
+
+
 def _expand(root: Path, patterns: Iterable[str]) -> list[Path]:
     # As pytest does it; pathlib refuses some of these patterns.
     names = (name for each in patterns for name in sorted(glob.iglob(each, root_dir=root, recursive=True)))  # noqa: PTH207
@@ -122,9 +148,9 @@ def _read_pyproject(path: Path) -> _Pyproject:
 
 
 def _groups(pyproject: _Pyproject) -> Iterator[tuple[str, Sequence[str]]]:
-    poetry = pyproject.tool.poetry  # it writes ranges in a way of its own, so only the names are taken
-    yield from ((name, list(group.dependencies)) for name, group in poetry.group.items())
-    yield "dev", [*poetry.dev_dependencies, *pyproject.tool.uv.dev_dependencies]
+    poetry = pyproject.tool.poetry
+    yield from ((name, list(poetry_requirements(group.dependencies))) for name, group in poetry.group.items())
+    yield "dev", [*poetry_requirements(poetry.dev_dependencies), *pyproject.tool.uv.dev_dependencies]
     try:
         for name in pyproject.dependency_groups:
             yield name, resolve_dependency_groups(pyproject.dependency_groups, name)
@@ -154,15 +180,22 @@ def _checked(lines: Iterable[str]) -> tuple[str, ...]:
     requirements = []
     for line in lines:
         with contextlib.suppress(ValueError):
-            requirements.append(normalize(line))
+            requirements.append(normalize(line).removesuffix(f"; {ALWAYS}"))
     return tuple(requirements)
 
 
-def _for_tests(lists: Sequence[tuple[str, Sequence[str]]]) -> list[str]:
-    for pattern in (_FOR_TESTS, _FOR_DEVELOPMENT):
-        if needs := [each for name, found in lists if pattern.search(name.lower().replace("_", "-")) for each in found]:
-            return needs
-    return []
+def _for_tests(lists: Sequence[tuple[str, Sequence[str]]], tox: ToxSettings, root: Path) -> list[str]:
+    def named(pattern: re.Pattern[str]) -> list[str]:
+        return [need for name, needs in lists if pattern.search(name.lower().replace("_", "-")) for need in needs]
+
+    included = (root / found[1] for found in map(_INCLUDE.match, tox.deps) if found)
+    of_tox = [*tox.deps, *(need for path in included if path.is_file() for need in _listed(path))]
+    wanted = set(map(canonicalize_name, tox.lists))
+    of_tox += [need for name, needs in lists if canonicalize_name(name) in wanted for need in needs]
+    needs = _checked([*named(_FOR_TESTS), *of_tox]) or _checked(named(_FOR_DEVELOPMENT))
+    tools = {package for package in map(package_of, needs) if _TOOL.fullmatch(package)}
+    unused = {tool for tool in tools if not is_imported_by_tests(tool, root)}
+    return [need for need in needs if package_of(need) not in unused]
 
 
 def _with_own_extras(needs: Iterable[str], name: str, extras: Mapping[str, Sequence[str]]) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import msgspec
 from packaging.markers import InvalidMarker, Marker
@@ -37,14 +37,18 @@ class _PipfileLock(msgspec.Struct):
     default: dict[str, _PipfileEntry]
 
 
-class _PoetryEntry(msgspec.Struct):
+class PoetryEntry(msgspec.Struct):
     version: str = ""
     markers: str = ""
     python: str = ""
+    extras: list[str] = []
+
+
+PoetryDependencies = dict[str, str | PoetryEntry | list[PoetryEntry]]
 
 
 class _Poetry(msgspec.Struct):
-    dependencies: dict[str, str | _PoetryEntry | list[_PoetryEntry]] = {}
+    dependencies: PoetryDependencies = {}
 
 
 class _Tools(msgspec.Struct):
@@ -77,9 +81,8 @@ def read_document(text: str) -> list[Mention]:
     required = [mention for each in toml.project.dependencies for mention in from_requirement(each)]
     if python := toml.project.requires_python or toml.requires_python:
         required += from_requirement(f"python{python}")
-    for name, entries in toml.tool.poetry.dependencies.items():
-        for entry in entries if isinstance(entries, list) else [entries]:
-            required += _from_poetry(name, _PoetryEntry(entry) if isinstance(entry, str) else entry)
+    for requirement in poetry_requirements(toml.tool.poetry.dependencies):
+        required += from_requirement(requirement)
     groups: list[Sequence[object]] = [*toml.project.optional_dependencies.values(), *toml.dependency_groups.values()]
     optional = [each for group in groups for item in group if isinstance(item, str) for each in from_requirement(item)]
     settled = {each.package for each in required if isinstance(each.version, str)}
@@ -111,13 +114,21 @@ def _from_json(document: object) -> list[Mention]:
     return [mention for line in lines for mention in from_requirement(line)]
 
 
-def _from_poetry(name: str, entry: _PoetryEntry) -> list[Mention]:
+def poetry_requirements(dependencies: PoetryDependencies) -> Iterator[str]:
+    """Write Poetry's dependencies as pip does."""
+    for name, entries in dependencies.items():
+        for entry in entries if isinstance(entries, list) else [entries]:
+            yield _from_poetry(name, PoetryEntry(entry) if isinstance(entry, str) else entry)
+
+
+def _from_poetry(name: str, entry: PoetryEntry) -> str:
     if not entry.version:
-        return from_requirement(f"{name} @ file:.")
+        return f"{name} @ file:."
     pythons = re.findall(r"([<>=!]+)([\d.]+)", _poetry_range(entry.python))
     markers = [*filter(None, [entry.markers]), *(f"python_version {sign} '{version}'" for sign, version in pythons)]
     marker = f"; ({') and ('.join(markers)})" if markers else ""
-    return from_requirement(f"{name}{_poetry_range(entry.version)}{marker}")
+    extras = f"[{','.join(entry.extras)}]" if entry.extras else ""
+    return f"{name}{extras}{_poetry_range(entry.version)}{marker}"
 
 
 def _poetry_range(text: str) -> str:

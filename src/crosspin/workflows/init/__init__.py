@@ -16,10 +16,11 @@ from crosspin.workflows.init.first_matrix import first_matrix
 from crosspin.workflows.init.install_source import crosspin_requirement
 from crosspin.workflows.init.setuptools_packages import with_explicit_packages
 from crosspin.workflows.init.survey import survey
-from crosspin.workflows.init.templating import workflows
+from crosspin.workflows.init.templating import GitHub, nightly_workflow
 from crosspin.workflows.init.tox_config import read_config, with_crosspin
 from crosspin.workflows.workspace import open_workspace
 
+WORKFLOW = ".github/workflows/crosspin-nightly.yml"
 _IGNORED = (".tox/", "reports/latest/")
 
 
@@ -29,12 +30,14 @@ class Initialized:
     cells: list[str]
 
 
-def init(root: Path, axes: Sequence[str], source: str | None, *, github: bool, progress: Progress) -> Initialized:
+def init(
+    root: Path, axes: Sequence[str], source: str | None, *, github: GitHub | None, progress: Progress
+) -> Initialized:
     requirement = crosspin_requirement(source, root)
     read_config(root / "pyproject.toml")  # refuses a damaged one before a build tool reads it
     files, cells, installs = _matrix(root, axes)
     if github:
-        files |= workflows(requirement, 'python -m pip install tox tox-uv "$CROSSPIN" && tox -m quick')
+        files[WORKFLOW] = nightly_workflow(requirement, github)
     files = {name: text for name, text in files.items() if not (root / name).exists()}
     # Nothing is written until all of it has been worked out.
     files |= dict([with_crosspin(root, requirement, cells)])
@@ -46,7 +49,7 @@ def init(root: Path, axes: Sequence[str], source: str | None, *, github: bool, p
         write_atomically((root / name).resolve(), files[name].encode())
     if github and "file:" in requirement:
         progress(
-            Update("The workflows install crosspin from this machine's disk; use --from with a git+ URL for GitHub.")
+            Update("The workflow installs crosspin from this machine's disk; use --from with a git+ URL for GitHub.")
         )
     return Initialized(changed, cells)
 

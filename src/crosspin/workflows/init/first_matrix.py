@@ -7,16 +7,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
+from crosspin.engine.environments.locked import pythons_at_hand
 from crosspin.engine.environments.releases import InstallableReleases
 from crosspin.errors import BadInput
 from crosspin.locking.index import Index
 from crosspin.locking.pages import Upload
 from crosspin.matrix import names
 from crosspin.probes.libraries import libraries
-from crosspin.utils.requirements import exact_versions, package_of
+from crosspin.utils.requirements import exact_versions, package_of, specifier_of, with_extras
+from crosspin.workflows.declarations import is_imported_by_tests
 from crosspin.workflows.init.survey import Survey
 from crosspin.workflows.init.templating import render
 
@@ -37,22 +40,61 @@ def first_matrix(found: Survey, asked: Sequence[str], cutoff: str, index: Index)
     """The files by path, and the names of the oldest and the newest cell."""
     shorts = names.distinct_shorts(dict.fromkeys(asked or _default_axes(found)))
     axes = [_axis(package, short, found, cutoff, index) for package, short in shorts.items()]
-    quick = list(dict.fromkeys("-".join(f"{axis.short}{axis.choices[end]}" for axis in axes) for end in (0, -1)))
+    needs, from_source = _test_needs(found, list(shorts), index)
+    ends = ["-".join(f"{axis.short}{axis.choices[end]}" for axis in axes) for end in (0, -1)]
+    by_marker = {package_of(need) for need in needs if ";" in need and specifier_of(need)}  # one pin cannot say that
+    toolchain = _toolchain(found, list(shorts), cutoff, index)
+    quick = list(dict.fromkeys(ends))
+    pythons = pythons_at_hand(found.pythons, index.uv)
+    beside = zip(ends, (pythons[0], pythons[-1]), strict=True) if pythons else ()
     matrix = render(
         "matrix.toml",
         cutoff=cutoff[:10],
         python=found.interpreter.minor,
         is_package=bool(found.installs),
-        toolchain=list(_toolchain(found, list(shorts), cutoff, index)),
+        toolchain=[_joined(pin, needs) for pin in toolchain if package_of(pin) not in by_marker],
+        from_source=from_source,
+        pythons=pythons,
+        cells=[f"{cell}-py{minor.replace('.', '')}" for cell, minor in beside if minor != found.interpreter.minor],
+        set_env=found.tox.set_env,
+        pass_env=found.tox.pass_env,
         is_large=math.prod(len(axis.choices) for axis in axes) > _MOST_WITHOUT_SWEEP,
         quick=quick,
         axes=axes,
         suites={_suite_id(path, found.tests): path for path in found.tests},
-        test_needs=[each for each in found.test_needs if package_of(each) not in shorts],
+        test_needs=needs,
         script=found.script,
     )
     probes = render("probes.txt", modules=found.modules, packages=list(shorts))
     return {"matrix/main.toml": matrix, "matrix/probes.py": probes}, quick
+
+
+def _test_needs(found: Survey, varied: Sequence[str], index: Index) -> tuple[list[str], list[str]]:
+    """List what the tests need, and what of that must be built. One with no wheel stays only if a test imports it."""
+    releases = InstallableReleases(index, found.interpreter, Path())
+    releases.prefetch(map(package_of, found.test_needs))
+    needs, from_source = [], []
+    for need in found.test_needs:
+        package, marker = package_of(need), Requirement(need).marker
+        applies = marker is None or marker.evaluate(found.interpreter.markers)
+        if package in varied:
+            needs += [with_extras(need)] if with_extras(need) != package and applies else []
+        elif not applies or any(specifier_of(need).filter(releases.of(package))):
+            needs.append(need)
+        elif is_imported_by_tests(package, found.root) or package.startswith("pytest"):
+            needs.append(need)
+            from_source.append(package)
+    return needs, from_source
+
+
+def _joined(pin: str, needs: Sequence[str]) -> str:
+    """Add what the tests ask of a toolchain's package, or the toolchain would overrule that."""
+    joined = Requirement(pin)
+    for need in (need for need in map(Requirement, needs) if need.name == joined.name and not need.marker):
+        is_excluded = any(version not in need.specifier for version in exact_versions([pin]).values())
+        joined.specifier = need.specifier if is_excluded else joined.specifier & need.specifier
+        joined.extras |= need.extras
+    return str(joined)
 
 
 def _suite_id(path: str, tests: Sequence[str]) -> str:

@@ -19,6 +19,7 @@ from crosspin.locking.uv import Uv
 from crosspin.utils.requirements import package_of, with_extras
 from crosspin.workflows.declarations import find_tests, read_declarations
 from crosspin.workflows.fix.diagnosis.suspects import Owners
+from crosspin.workflows.tox_settings import ToxSettings
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,9 @@ class Survey:
     test_needs: tuple[str, ...]
     script: str  # the one script of a folder that has no package and no tests
     interpreter: Interpreter
+    tox: ToxSettings
+    pythons: list[str]
+    root: Path
     installed: dict[str, Package]  # in the project's environment, if it has one
 
     @property
@@ -65,7 +69,17 @@ def survey(root: Path, uv: Uv) -> Survey:
     script = scripts[0].name if len(scripts) == 1 else ""
     extras = {} if wheel else {package_of(each): with_extras(each) for each in declared.requires}
     return Survey(
-        dependencies, extras, _top_level(wheel), tests, declared.test_needs, script, environment.interpreter, installed
+        dependencies=dependencies,
+        extras=extras,
+        installs=_top_level(wheel),
+        tests=tests,
+        test_needs=declared.test_needs,
+        script=script,
+        interpreter=environment.interpreter,
+        tox=declared.tox,
+        pythons=declared.pythons,
+        root=root,
+        installed=installed,
     )
 
 

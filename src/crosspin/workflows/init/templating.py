@@ -1,6 +1,8 @@
 """The files that `init` writes. The marks are not Jinja's own, since GitHub's expressions use those."""
 
+import functools
 import json
+from dataclasses import dataclass
 
 import jinja2
 
@@ -12,16 +14,24 @@ _ENVIRONMENT = jinja2.Environment(
     trim_blocks=True,
     keep_trailing_newline=True,
 )
-_ENVIRONMENT.filters["quoted"] = json.dumps  # JSON's strings and lists are TOML's, YAML's and Python's too
+# JSON's strings and lists are TOML's, YAML's and Python's too.
+_ENVIRONMENT.filters["quoted"] = functools.partial(json.dumps, ensure_ascii=False)
 
 
 def render(template: str, **values: object) -> str:
     return _ENVIRONMENT.get_template(template).render(values)
 
 
-def workflows(requirement: str, check: str) -> dict[str, str]:
-    """`requirement` installs crosspin, and `check` is what a pull request must pass."""
-    return {
-        f".github/workflows/crosspin-{name}.yml": render(f"{name}.yml", requirement=requirement, check=check)
-        for name in ("check", "nightly")
-    }
+@dataclass(frozen=True, kw_only=True)
+class GitHub:
+    """What the nightly workflow does beside its one job."""
+
+    shards: int = 0
+    macos: bool = False
+    pages: bool = False
+    pull_request: bool = False
+
+
+def nightly_workflow(requirement: str, github: GitHub) -> str:
+    """`requirement` installs crosspin."""
+    return render("nightly.yml", requirement=requirement, is_split=bool(github.shards or github.macos), **vars(github))

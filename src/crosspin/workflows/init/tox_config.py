@@ -12,7 +12,8 @@ from tomlkit.exceptions import TOMLKitError
 from crosspin.errors import BadInput
 from crosspin.utils.toml import parse_toml
 
-_TOX = ("tox>=4.71", "tox-uv>=1.40")
+_TOX = "tox>=4.71"
+_TOX_UV = "tox-uv>=1.40"  # faster, but it would also take over the environments that a project has already
 # Elsewhere the project's own environments go on as they did, without the cells.
 _WHERE_CELLS_RUN = 'python_version >= "3.11" and sys_platform != "win32"'
 
@@ -32,7 +33,7 @@ def read_config(path: Path) -> str:
 
 def with_crosspin(root: Path, requirement: str, cells: Sequence[str]) -> tuple[str, str]:
     """The file that tox reads, in tox's order of preference, and its new text."""
-    wanted = [f"{each} ; {_WHERE_CELLS_RUN}" for each in (*_TOX, requirement)]
+    wanted = [f"{each} ; {_WHERE_CELLS_RUN}" for each in (_TOX, requirement)]
     name = ""
     try:
         for name, section in (("tox.ini", "tox"), ("setup.cfg", "tox:tox")):
@@ -48,7 +49,7 @@ def with_crosspin(root: Path, requirement: str, cells: Sequence[str]) -> tuple[s
         elif (root / (name := "tox.toml")).is_file():
             _in_toml(document := tomlkit.parse(read_config(root / name)), wanted)
         else:  # without `env_list`, or where markers left crosspin out, tox would pass having tested nothing
-            return "tox.ini", _in_ini(f"[tox]\nenv_list = {', '.join(cells)}\n", "tox", [*_TOX, requirement])
+            return "tox.ini", _in_ini(f"[tox]\nenv_list = {', '.join(cells)}\n", "tox", [_TOX, _TOX_UV, requirement])
         return name, document.as_string()
     except (TOMLKitError, configparser.Error) as error:
         raise BadInput(f"{name}: {error}") from None

@@ -7,19 +7,13 @@
           python-version: "3.11"
       - run: python -m pip install "$CROSSPIN"
 {%- endmacro %}
-{% macro make_room() %}
-      # uv's cache keeps each torch, at 5 GB, so that it is downloaded once. These SDKs make way for it.
-      - run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /usr/local/.ghcup
-{%- endmacro %}
 {% macro download(name, path=".") %}
       - uses: actions/download-artifact@v7
         with:
           << name >>
           path: << path >>
 {%- endmacro %}
-# Cells run other people's newest releases. So the jobs that install anything can only read, and the two jobs that
-# can write install nothing.
-name: nightly
+name: crosspin
 
 on:
   schedule:
@@ -29,12 +23,13 @@ on:
 permissions:
   contents: read
 
-concurrency: nightly
+concurrency: crosspin-nightly
 
 env:
   CROSSPIN: << requirement | quoted >>
 
 jobs:
+{% if is_split %}
   lock:
     runs-on: ubuntu-latest
     timeout-minutes: 180
@@ -47,7 +42,9 @@ jobs:
           key: latest-${{ github.run_id }}
           restore-keys: latest-
       - run: crosspin nightly --only lock
+{% if macos %}
       - run: crosspin lock --platform macos-arm64
+{% endif %}
       - uses: actions/upload-artifact@v7
         with:
           name: plan
@@ -55,6 +52,9 @@ jobs:
             matrix
             reports
 
+{% endif %}
+{% if shards %}
+  # With --prune no download is kept, so that one torch fits the runner's disk after another.
   run:
     needs: lock
     runs-on: ubuntu-latest
@@ -62,12 +62,11 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        shard: [1, 2, 3, 4]
+        shard: << range(1, shards + 1) | list | quoted >>
     steps:
 << setup() >>
 << download("name: plan") >>
-<< make_room() >>
-      - run: crosspin nightly --shard "$SHARD" --budget 240
+      - run: crosspin nightly --shard "$SHARD" --budget 240 --prune
         env:
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
       - uses: actions/upload-artifact@v7
@@ -75,7 +74,9 @@ jobs:
           name: shard-${{ matrix.shard }}
           path: reports/latest/shards
 
-  # Only a Mac can predict with Core ML. A difference shows in the job's status, and its results are kept apart.
+{% endif %}
+{% if macos %}
+  # A difference shows in the job's status, and its results are kept apart.
   macos:
     needs: lock
     runs-on: macos-latest
@@ -90,34 +91,52 @@ jobs:
           name: macos
           path: reports/latest/shards
 
-  report:
-    needs: [lock, run, macos]
+{% endif %}
+  nightly:
+{% if is_split %}
+    needs: [lock<< ", run" if shards else "" >><< ", macos" if macos else "" >>]
     if: ${{ !cancelled() && needs.lock.result == 'success' }}
+{% endif %}
     runs-on: ubuntu-latest
-    timeout-minutes: 180
+    timeout-minutes: 300
+{% if pages or pull_request %}
     outputs:
-      written: ${{ steps.site.outcome == 'success' }}
+      news: ${{ steps.news.outputs.news }}
+{% endif %}
     steps:
 << setup() >>
+{% if is_split %}
 << download("name: plan") >>
-<< download("pattern: shard-*", "arrived/linux") >>
+{% if macos %}
 << download("pattern: macos", "arrived/macos") >>
-<< make_room() >>
       - run: crosspin merge arrived/macos && crosspin accept --platform macos-arm64
         continue-on-error: true
+{% endif %}
+{% if shards %}
+<< download("pattern: shard-*", "arrived/linux") >>
       - run: crosspin merge arrived/linux
+{% endif %}
       # A search's next cell depends on its last, so searches go on here and not in shards.
-      - run: crosspin nightly --only run --budget 60
+      - run: crosspin nightly --only run --budget 120 --prune
         continue-on-error: true
-      - run: crosspin nightly --only report --accept --out night
-        if: ${{ !cancelled() }}
-      - run: cat night/summary.md >> "$GITHUB_STEP_SUMMARY"
+      - run: crosspin nightly --only report --pre --accept --prune
         if: ${{ !cancelled() }}
       - uses: actions/cache/save@v5
         if: ${{ !cancelled() }}
         with:
           path: reports/latest/linux-*
           key: latest-${{ github.run_id }}
+{% else %}
+      - run: crosspin nightly --pre<< " --accept" if pull_request else "" >>
+{% endif %}
+      - run: cat reports/latest/night/summary.md >> "$GITHUB_STEP_SUMMARY"
+        if: ${{ !cancelled() }}
+{% if pages or pull_request %}
+      - run: news=$(cat reports/latest/night/has-news) && echo "news=$news" >> "$GITHUB_OUTPUT"
+        id: news
+        if: ${{ !cancelled() }}
+{% endif %}
+{% if pull_request %}
       - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
@@ -126,21 +145,23 @@ jobs:
             matrix/*.toml
             matrix/locks
             reports/accepted
-            docs/compatibility.md
-            docs/exports.md
-            docs/ranges.md
-            docs/heatmap.svg
-            night/summary.md
-            night/junit.xml
+            reports/latest/night/summary.md
+            README.md
+            docs/*.md
+            docs/*.svg
+{% endif %}
+{% if pages %}
       - uses: actions/upload-pages-artifact@v5
-        id: site
         if: ${{ !cancelled() }}
         with:
-          path: night/site
+          path: reports/latest/night/site
+{% endif %}
+{% if pull_request %}
 
+  # Cells run other people's newest releases. So a job that can write installs nothing.
   pull-request:
-    needs: report
-    if: ${{ !cancelled() && needs.report.outputs.written == 'true' }}
+    needs: nightly
+    if: ${{ !cancelled() && needs.nightly.outputs.news == 'true' }}
     runs-on: ubuntu-latest
     timeout-minutes: 10
     permissions:
@@ -151,15 +172,16 @@ jobs:
 << download("name: results", "${{ runner.temp }}/results") >>
       # Only data is taken from the artifact, so nothing in it can run here.
       - run: |
+          shopt -s nullglob
           (cd "$RUNNER_TEMP/results" && cp --parents -t "$GITHUB_WORKSPACE" \
-            matrix/*.toml matrix/locks/*.jsonl reports/accepted/*/*.jsonl docs/*.md docs/heatmap.svg)
+            matrix/*.toml matrix/locks/*.jsonl reports/accepted/*/*.jsonl ./*.md docs/*.md docs/*.svg)
           git switch -C crosspin-nightly
-          git add matrix reports/accepted docs
+          git add matrix reports/accepted docs ./*.md
           git -c user.name="github-actions[bot]" -c user.email="github-actions[bot]@users.noreply.github.com" \
             commit --allow-empty -m "Record the nightly results"
           git push --force origin crosspin-nightly
       - run: |
-          summary="$RUNNER_TEMP/results/night/summary.md"
+          summary="$RUNNER_TEMP/results/reports/latest/night/summary.md"
           if [ -n "$(gh pr list --head crosspin-nightly --json number --jq '.[].number')" ]; then
             gh pr edit crosspin-nightly --body-file "$summary"
           else
@@ -167,10 +189,12 @@ jobs:
           fi
         env:
           GH_TOKEN: ${{ github.token }}
+{% endif %}
+{% if pages %}
 
   pages:
-    needs: report
-    if: ${{ !cancelled() && needs.report.outputs.written == 'true' }}
+    needs: nightly
+    if: ${{ !cancelled() && needs.nightly.outputs.news }}
     runs-on: ubuntu-latest
     timeout-minutes: 10
     permissions:
@@ -179,3 +203,4 @@ jobs:
     environment: github-pages
     steps:
       - uses: actions/deploy-pages@v5
+{% endif %}
