@@ -4,6 +4,7 @@ import pytest
 from support.user_environment import publish_series
 
 from crosspin.workflows.bounds.diff import declaration_diff
+from crosspin.workflows.bounds.report import Bound, BoundsReport, joined
 
 PYPROJECT = """\
 [project]
@@ -40,6 +41,7 @@ def test_a_false_range_is_found_at_both_ends_and_the_diff_mends_it(library, cros
     report = crosspin("bounds", "--json", status=1).json
     assert library.snapshot(".") == before
     assert ends(report) == {"alpha": ("1.3.0", "1.6.0", False), "beta": ("2.0.0", "2.1.0", True)}
+    assert "The cap on beta can be raised: 3.0.0 passes." in report["notes"]
     subprocess.run(["git", "apply"], input=report["diff"], text=True, check=True)
     assert (library.root / "pyproject.toml").read_text() == PYPROJECT.replace(">= 1.0", ">=1.3.0,<1.7.0")
     assert "1 of 1 range true" in crosspin("bounds", "--package", "ALPHA", status=0).out
@@ -52,7 +54,17 @@ def test_an_old_release_is_not_blamed_for_a_later_dependency(folder, index, cros
     index.add("frames", "2.0.0", uploaded="2024-07-01", requires=["arrays"])
     folder.write("requirements.txt", "frames>=1\n")
     report = crosspin("bounds", "--json", "--", "python", "-c", "import frames", status=0).json
-    assert (ends(report), report["runs"]) == ({"frames": ("1.0.0", "2.0.0", True)}, 2)
+    assert ends(report) == {"frames": ("1.0.0", "2.0.0", True)}
+    assert report["notes"][0].startswith("frames 1.0.0 works only with arrays<2.0.0. Installed today, it fails")
+
+
+def test_a_range_is_true_only_if_it_is_on_each_python(tmp_path):
+    def report(lowest, fails_below):
+        ends = {"lowest": lowest, "highest": "9", "fails_below": fails_below, "suggested": fails_below and ">=3"}
+        return BoundsReport(runs=2, bounds=[Bound(package="a", declared=">=1", holds=not fails_below, **ends)])
+
+    both = joined(tmp_path, {"3.9": report("1", None), "3.13": report("3", "2")})
+    assert (both.bounds[0].suggested, both.notes) == (">=3", ["On Python 3.13: a fails at 2."])
 
 
 def test_one_false_floor_is_not_blamed_on_another_package(library, index, crosspin):
@@ -117,7 +129,8 @@ def test_included_files_and_poetrys_groups_are_read(library, crosspin):
     library.write("requirements.txt", "-r lists/base.txt\nbeta>=2,<3")
     library.write("lists/base.txt", "-r ../requirements.txt\nalpha>=1.2,<1.4")
     report = crosspin("bounds", "--json", status=1).json
-    assert (ends(report)["alpha"], report["notes"]) == (("1.3.0", "1.3.0", False), [])
+    assert ends(report)["alpha"] == ("1.3.0", "1.3.0", False)
+    assert report["notes"][1:] == ["The cap on alpha can be raised: 1.6.0 passes, and 1.7.0 fails."]
 
 
 def test_a_package_that_is_needed_and_not_declared_is_named(library, crosspin):

@@ -15,6 +15,7 @@ class Edge:
     passing: str  # the furthest release that passed
     failing: str | None  # the nearest beyond it that failed
     untried: tuple[str, ...]  # at the far end, since they do not resolve or install
+    passed_as: Candidate | None = None  # None for the start
 
 
 def find_edge(
@@ -26,6 +27,7 @@ def find_edge(
     """
     end = next((point for point in range(len(line) - 1, 0, -1) if any(candidates(line[point]))), 0)
     search = Bisection(0, end + 1, guesses=[end])
+    passed_as = None
     while (point := search.next_point()) is not None:
         passed = None
         for candidate in candidates(line[point]):
@@ -33,6 +35,7 @@ def find_edge(
             if result.has_unknown:
                 raise Unavailable(f"{failure_of(result).text} The same command goes on from here.")
             if result.ran and (passed := held_to(start, result).status == "pass"):
+                passed_as = candidate
                 break
         if passed is None:
             search.skipped.append(point)
@@ -41,4 +44,4 @@ def find_edge(
         else:
             search.high = point
     beyond = line[search.low + 1 :] if search.high > end else line[end + 1 :]
-    return Edge(line[search.low], line[search.high] if search.high <= end else None, tuple(beyond))
+    return Edge(line[search.low], line[search.high] if search.high <= end else None, tuple(beyond), passed_as)

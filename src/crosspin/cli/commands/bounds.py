@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Without a command, the project's pytest suite runs."
     add = parser.add_argument
     add("--package", action="append", default=[], metavar="NAME", help="only this dependency (repeatable)")
-    add("--python", metavar="PATH", help="the Python to run on (default: the active environment's, then .venv's)")
+    add("--python", metavar="PATH", help="run on this one (default: the oldest and the newest supported)")
     options.add_timeout(parser)
     options.add_sandbox(parser)
     options.add_json(parser)

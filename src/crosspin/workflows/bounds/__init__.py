@@ -10,6 +10,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from crosspin.answers.result_sets import result_sets
+from crosspin.engine.environments.locked import pythons_at_hand
 from crosspin.engine.environments.planner import Planner
 from crosspin.engine.sandbox import SandboxOptions
 from crosspin.errors import Unavailable
@@ -21,8 +22,10 @@ from crosspin.utils.cutoffs import now
 from crosspin.utils.platforms import current_platform
 from crosspin.utils.progress import Progress
 from crosspin.workflows.bounds.candidates import Candidates
-from crosspin.workflows.bounds.environment import install_project
-from crosspin.workflows.bounds.report import BoundsReport, report_of, untested_report
+from crosspin.workflows.bounds.environment import install_project, read_project
+from crosspin.workflows.bounds.remarks import beyond_the_cap, floor_today
+from crosspin.workflows.bounds.report import BoundsReport, joined, report_of, untested_report
+from crosspin.workflows.declarations import Declarations
 from crosspin.workflows.fix.diagnosis.leads import Diagnoser
 from crosspin.workflows.fix.diagnosis.suspects import Owners
 from crosspin.workflows.fix.search import FixSearch
@@ -45,9 +48,20 @@ class BoundsRequest:
 
 
 def bounds(root: Path, request: BoundsRequest, progress: Progress) -> BoundsReport:
+    """Check the ranges on the oldest and the newest Python that the project supports, or on the one asked for."""
+    with open_workbench(root, request.python, request.sandbox, progress) as bench:
+        found = read_project(bench)
+        pythons = [] if request.python else pythons_at_hand(found.pythons, bench.index.uv)
+    ends = dict.fromkeys([*pythons[:1], *pythons[-1:]]) or {"": None}
+    return joined(root, {python: _on_python(root, found, python, request, progress) for python in ends})
+
+
+def _on_python(
+    root: Path, project: Declarations, python: str, request: BoundsRequest, progress: Progress
+) -> BoundsReport:
     command = Command(request.command or SUITE, timeout=request.timeout)
     with open_workbench(root, request.python, request.sandbox, progress) as bench:
-        environment, declared = install_project(bench, request.packages)
+        environment, declared = install_project(bench, project, python, request.packages)
         wanted = list(dict.fromkeys(str(canonicalize_name(name.strip())) for name in request.packages or declared))
         trials = bench.trials(
             environment, constraints=[f"{name}{needed.specifier}" for name, needed in declared.items()]
@@ -68,6 +82,12 @@ def bounds(root: Path, request: BoundsRequest, progress: Progress) -> BoundsRepo
             passed, driver.max_runs = repair.result_with(held), float("inf")
             searches = (_both_ends(declared[name], passed, planner, candidates) for name in wanted)
             edges = driver.drive(together(searches), task_of)
+            ends = dict(zip(wanted, edges, strict=True))
+            floors = (floor_today(name, low, passed, trials, candidates) for name, (low, _) in ends.items())
+            caps = (
+                beyond_the_cap(declared[name], high, passed, trials, candidates) for name, (_, high) in ends.items()
+            )
+            remarks = driver.drive(together([*floors, *caps]), task_of)
     found = [(declared[name], low, high) for name, (low, high) in zip(wanted, edges, strict=True)]
     moved = {name: held[name] for name in held if name not in wanted and name in environment.packages}
     notes = [
@@ -76,6 +96,7 @@ def bounds(root: Path, request: BoundsRequest, progress: Progress) -> BoundsRepo
             for name in held
             if name not in environment.packages
         ),
+        *(note for notes in remarks for note in notes),
         *(note for each, low, _ in found for note in _without_wheels(each, low, planner, bench.index)),
     ]
     undeclared = [] if held.keys() & declared.keys() else list(moved)  # or they moved along with a declared one

@@ -30,6 +30,19 @@ class Candidates:
         if (changes := self._changes(package, {package: version})) is not None:
             yield Candidate({package: version}, changes, "")
 
+    def beyond_the_cap(self, package: str, version: str) -> Iterator[Candidate]:
+        """Offer a release that the project excludes, with what it needs, as if the cap had been raised."""
+        others = tuple(f"{name}{each.specifier}" for name, each in self._declared.items() if name != package)
+        request = Request(python=self._python, platform=current_platform(), cutoff=now(), pins=(), constraints=others)
+        resolution = compile_requirements(request, [f"{package}=={version}"], self._index)
+        if isinstance(resolution, Lock):
+            yield Candidate({package: version}, self._held | resolution.versions, "beyond the declared range")
+
+    def as_today(self, package: str, version: str) -> Versions | None:
+        """Plan the changes that a user gets who asks for this release today."""
+        changes = self._planner.changes_today(self._held | {package: version}, [str(self._declared[package])])
+        return None if isinstance(changes, Unresolved) else changes
+
     def of_older(self, package: str, version: str) -> Iterator[Candidate]:
         today = self._changes(package, {package: version})
         if today is None:

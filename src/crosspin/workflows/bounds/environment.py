@@ -14,17 +14,22 @@ from crosspin.locking.proof import is_outage
 from crosspin.locking.uv import NoSolution
 from crosspin.utils.progress import Update
 from crosspin.utils.requirements import package_of, with_extras
-from crosspin.workflows.declarations import read_declarations
+from crosspin.workflows.declarations import Declarations, read_declarations
 from crosspin.workflows.trials import Workbench
 
 _LARGE_BYTES = 64_000_000  # a larger file is linked, and not copied
 
 
-def install_project(bench: Workbench, asked: Sequence[str]) -> tuple[UserEnvironment, dict[str, Requirement]]:
-    """Make the environment. Also returns the project's requirements that apply on its Python, by package."""
+def read_project(bench: Workbench) -> Declarations:
     Mirror(top=bench.work / "source", copied={bench.root: _LARGE_BYTES}).build()  # a build leaves files where it runs
-    found = read_declarations(under(bench.work / "source", bench.root), bench.index.uv)
-    executable = bench.empty_environment()
+    return read_declarations(under(bench.work / "source", bench.root), bench.index.uv)
+
+
+def install_project(
+    bench: Workbench, found: Declarations, python: str, asked: Sequence[str]
+) -> tuple[UserEnvironment, dict[str, Requirement]]:
+    """Make the environment, on this minor or on the user's Python. Also returns the requirements that apply there."""
+    executable = bench.empty_environment(python)
     interpreter = read_environment(executable).interpreter
     declared = _applying(found.requires, interpreter.markers)
     if not declared:

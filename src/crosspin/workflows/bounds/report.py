@@ -1,11 +1,12 @@
 """What `bounds` found, in the form that `--json` prints."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
 from crosspin.errors import ExitStatus
 from crosspin.search.edges import Edge
@@ -44,10 +45,54 @@ def report_of(
     root: Path, found: Sequence[tuple[Requirement, Edge, Edge]], held: Versions, runs: int, notes: Sequence[str]
 ) -> BoundsReport:
     bounds = [_bound(*each) for each in found]
-    diff = declaration_diff(root, {each.package: (each.declared, each.suggested) for each in bounds if each.suggested})
     pins = " ".join(f"{name}=={version}" for name, version in held.items())
     start = [f"On the newest releases the suite fails. The other runs start from {pins}."] if held else []
-    return BoundsReport(runs=runs, bounds=bounds, diff=diff, notes=[*start, *notes])
+    return BoundsReport(runs=runs, bounds=bounds, diff=_diff(root, bounds), notes=[*start, *notes])
+
+
+def joined(root: Path, by_python: Mapping[str, BoundsReport]) -> BoundsReport:
+    """Join the reports of several Pythons. A range is true only if it is true on each."""
+    reports = list(by_python.values())
+    if len(reports) == 1:
+        return reports[0]
+    alike: dict[tuple[str, str], list[Bound]] = {}
+    for bound in (bound for report in reports for bound in report.bounds):
+        alike.setdefault((bound.package, bound.declared), []).append(bound)
+    bounds = [_on_all(group) for group in alike.values()]
+    notes = [
+        f"On Python {python}: {note}"
+        for python, report in by_python.items()
+        for note in (*(_failures(bound) for bound in report.bounds if bound.suggested), *report.notes)
+    ]
+    return BoundsReport(
+        runs=sum(report.runs for report in reports),
+        bounds=bounds,
+        diff=_diff(root, bounds),
+        notes=notes,
+        undeclared=sorted({package for report in reports for package in report.undeclared}),
+    )
+
+
+def _failures(bound: Bound) -> str:
+    return f"{bound.package} fails at {' and '.join(filter(None, [bound.fails_below, bound.fails_above]))}."
+
+
+def _on_all(bounds: Sequence[Bound]) -> Bound:
+    if untested := [bound for bound in bounds if not (bound.lowest and bound.highest)]:
+        return untested[0]
+    lows = [Edge(bound.lowest or "", bound.fails_below, ()) for bound in bounds]
+    highs = [Edge(bound.highest or "", bound.fails_above, ()) for bound in bounds]
+
+    def version(edge: Edge) -> Version:
+        return Version(edge.passing)
+
+    low = max((edge for edge in lows if edge.failing), key=version, default=min(lows, key=version))
+    high = min((edge for edge in highs if edge.failing), key=version, default=max(highs, key=version))
+    return _bound(Requirement(bounds[0].package + bounds[0].declared), low, high)
+
+
+def _diff(root: Path, bounds: Sequence[Bound]) -> str:
+    return declaration_diff(root, {each.package: (each.declared, each.suggested) for each in bounds if each.suggested})
 
 
 def untested_report(declared: Sequence[Requirement], start: FixReport) -> BoundsReport:
