@@ -13,7 +13,7 @@ import shtab
 from msgspec import inspect
 
 from crosspin.cli.parser import COMMANDS, GROUPS, build_parser
-from crosspin.matrix.model import Allowance, Axis, MatrixFile, ProbeEntry
+from crosspin.matrix.model import Allowance, Axis, Branch, MatrixFile, ProbeEntry
 from crosspin.probes.catalogue import Adjustment
 
 PAGE = Path(__file__).with_name("commands.md")
@@ -23,6 +23,7 @@ MATRIX_TABLES = {
     "`[[probes]]`": ProbeEntry,
     "An entry of a probe's `allow`": Allowance,
     "`[[adjust]]`": Adjustment,
+    "`[[branches]]`": Branch,
 }
 TYPE_NAMES = {
     inspect.StrType: "string",
@@ -30,6 +31,7 @@ TYPE_NAMES = {
     inspect.IntType: "integer",
     inspect.FloatType: "number",
     inspect.StructType: "table",
+    inspect.DictType: "table",
 }
 INTRODUCTION = """\
 # Commands and matrix keys
@@ -123,6 +125,8 @@ def _type(kind: inspect.Type) -> str:
 def _default(field: inspect.Field) -> str:
     if field.required:
         return "required"
+    if field.default_factory is not msgspec.NODEFAULT:
+        return "empty"
     return "none" if field.default is None else f"`{msgspec.json.encode(field.default).decode()}`"
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from crosspin.errors import BadInput
+from crosspin.report.embedded import embed, marked_pages
 from crosspin.report.export_page import render_exports
 from crosspin.report.page import render_page
 from crosspin.report.pictures import render_heatmap
@@ -30,4 +31,4 @@ def write_tables(tables: Sequence[Table], root: Path) -> list[Path]:
             raise BadInput(f"{path}: was not written by crosspin, and would be replaced; rename it first")
     for path, content in contents.items():
         write_atomically(path, f"{content}\n{_STAMP}\n".encode())
-    return list(contents)
+    return [*contents, *embed(grids, root, marked_pages(root))]

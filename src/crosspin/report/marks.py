@@ -24,7 +24,7 @@ class Mark:
 
 _DARK, _LIGHT = "#14181f", "#ffffff"
 _MARKS = [
-    Mark("pass", "pass", "✅", "✓", "#1f8547", _LIGHT, "Every deciding probe passed."),
+    Mark("pass", "pass", "✅", "✓", "#1f8547", _LIGHT, "The tests passed."),
     Mark("rescued", "rescued", "🩹", "+", "#f6cf57", _DARK, "Fails as it is, and passes with the workaround named."),
     Mark(
         "older",
@@ -46,9 +46,9 @@ _MARKS = [
     ),
     Mark("inaccurate", "inaccurate", "🔶", "≈", "#f4a582", _DARK, "Finite, but too far from the original model."),
     Mark("non-finite", "non-finite", "♾️", "∞", "#ef8733", _DARK, "A tensor holds inf or NaN."),
-    Mark("error", "error", "❌", "✕", "#cc3d3d", _LIGHT, "A probe raised an exception."),
-    Mark("timeout", "timeout", "⌛", "…", "#8a5a2b", _LIGHT, "A probe did not end."),
-    Mark("crash", "crash", "💥", "!", "#86204f", _LIGHT, "A probe died of a signal."),
+    Mark("error", "error", "❌", "✕", "#cc3d3d", _LIGHT, "A test failed, or an import did."),
+    Mark("timeout", "timeout", "⌛", "…", "#8a5a2b", _LIGHT, "A test did not end."),
+    Mark("crash", "crash", "💥", "!", "#86204f", _LIGHT, "A test died of a signal."),
     Mark("conflict", "conflict", "⛔", "≠", "#4b5567", _LIGHT, "The requirements clash, so nothing installs."),
     Mark("untestable", "untestable", "⬜", "/", "#c4c9d1", _DARK, "Cannot be tried on this platform."),
     Mark("unknown", "unknown", "❔", "?", "#dcd3bd", _DARK, "Nothing was learnt."),
@@ -71,7 +71,7 @@ _MARKS = [
         _DARK,
         "Not run. The cells around it fail in one way.",
     ),
-    Mark("stale", "stale", "🕓", "~", "#e3e0ea", _DARK, "Its lock or its probes have changed since it ran."),
+    Mark("stale", "stale", "🕓", "~", "#e3e0ea", _DARK, "Its versions or its tests have changed since it ran."),
     Mark("not-run", "not yet run", "·", "·", "#eceef1", _DARK, "There is no accepted result."),
 ]
 MARKS = {mark.key: mark for mark in _MARKS}

@@ -9,7 +9,7 @@ from crosspin.report import markup, wording
 from crosspin.report.layout import tall_grid
 from crosspin.report.marks import MARKS, entry_mark, probe_rescuers, tally, view_mark
 from crosspin.report.markup import code, text
-from crosspin.report.overview import RULES_BASIS, overview_of
+from crosspin.report.overview import RULES_BASIS, nothing_works, overview_of
 from crosspin.report.reasons import Reason, group_reasons
 from crosspin.report.table import Entry, Table
 from crosspin.results.compare import label
@@ -26,12 +26,14 @@ def render_page(tables: Sequence[Table]) -> str:
 
 def _page(tables: Sequence[Table]) -> Iterator[str]:
     yield "# Compatibility"
+    is_emulated = any(wording.emulated_probes(table.results) for table in tables)
     yield (
-        "Each outcome comes from a real run in a locked environment, unless it is labelled inferred, forced or "
-        "emulated. A mark links to its reason, and `tox -e CELL` runs a cell again."
+        "Each outcome comes from a real run in a locked environment, unless it is labelled "
+        f"{'inferred, forced or emulated' if is_emulated else 'inferred or forced'}. A mark links to its reason, and "
+        "`tox -e CELL` runs a cell again."
     )
     if len(tables) > 1:
-        rows = [[f"[{text(table.title)}](#{table.slug})", _tally(table)] for table in tables]
+        rows = [[_link(text(table.title), table.slug), _tally(table)] for table in tables]
         yield markup.table(["Table", "Cells"], rows)
     yield "## Rules and recommended versions"
     yield RULES_BASIS
@@ -41,6 +43,19 @@ def _page(tables: Sequence[Table]) -> Iterator[str]:
     yield from _legend(tables)
     for table in tables:
         yield from _section(table)
+
+
+def render_table(table: Table) -> str:
+    """Draw only the marks and what they mean, for a page of the project's own."""
+    marks = ", ".join(f"{mark.emoji} {mark.label}" for mark in tally(table.entries))
+    blocks = [*_grids(table, {}), *_rows(table, {}), f"{marks}. {text(' '.join(wording.conditions(table)))}".strip()]
+    return "\n\n".join(blocks)
+
+
+def _link(shown: str, anchor: str, title: str = "") -> str:
+    """Link in HTML, as Sphinx warns of a Markdown link to an anchor that is no heading."""
+    attribute = f' title="{title}"' if title else ""
+    return f'<a href="#{anchor}"{attribute}>{shown}</a>'
 
 
 def _tally(table: Table) -> str:
@@ -57,13 +72,13 @@ def _overview(table: Table) -> Iterator[str]:
         if overview.known_failures:
             yield f"Known to fail even so: {'; '.join(map(code, overview.known_failures))}."
     else:
-        yield "No measured cell works." if table.results else "No cell has a current accepted result."
+        yield nothing_works(table)
     yield markup.bullets(map(_rule, overview.rules))
 
 
 def _rule(rule: Rule) -> str:
     mark, cells = MARKS[rule.cause.status], count(rule.region.cells, "cell")
-    return f"{mark.emoji} **{text(str(rule.region))}**: {code(rule.failure)} ({cells})"
+    return f"{mark.emoji} **{text(rule.where)}**: {code(rule.failure)} ({cells})"
 
 
 def _legend(tables: Sequence[Table]) -> Iterator[str]:
@@ -75,7 +90,8 @@ def _legend(tables: Sequence[Table]) -> Iterator[str]:
     }
     rows = [[mark.emoji, mark.label, mark.meaning] for mark in MARKS.values() if mark in shown]
     note = [r"\*", "note", "An advisory probe failed, or the matrix allows a finding. Neither decides the outcome."]
-    yield markup.table(["Mark", "Outcome", "Meaning"], [*rows, note])
+    has_note = any(wording.has_note(entry) for table in tables for entry in table.entries)
+    yield markup.table(["Mark", "Outcome", "Meaning"], [*rows, note] if has_note else rows)
 
 
 def _section(table: Table) -> Iterator[str]:
@@ -110,7 +126,7 @@ def _raised(workarounds: Sequence[str], table: Table) -> str:
 def _linked_mark(entry: Entry, table: Table, anchors: dict[str, str], words: str = "") -> str:
     raised = _raised(entry.working.rescued_by if entry.working else (), table)
     shown = entry_mark(entry).emoji + raised + words + (r"\*" if wording.has_note(entry) else "")
-    return f'[{shown}](#{anchors[entry.name]} "tox -e {entry.name}")' if entry.name in anchors else shown
+    return _link(shown, anchors[entry.name], f"tox -e {entry.name}") if entry.name in anchors else shown
 
 
 def _grids(table: Table, anchors: dict[str, str]) -> Iterator[str]:
@@ -156,7 +172,7 @@ def _probe_mark(entry: Entry, probe: str, table: Table) -> str:
 def _reason(reason: Reason, table: Table) -> Iterator[str]:
     entry, result = reason.cells[0]
     yield f'<a id="{reason.anchor}"></a>'
-    yield f"#### {reason.mark.emoji} {text(wording.outcome(entry, table.matrix))} ({count(len(reason.cells), 'cell')})"
+    yield f"### {reason.mark.emoji} {text(wording.outcome(entry, table.matrix))} ({count(len(reason.cells), 'cell')})"
     if len(reason.cells) > 1:
         yield f"As in {code(entry.name)}:"
     yield markup.bullets(_facts(entry))

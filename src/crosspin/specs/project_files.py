@@ -14,7 +14,7 @@ _TOOLS_NAME = re.compile(
 )
 _OUTPUT_PATH = re.compile(
     r"reports/(accepted|latest)(/.*)?|matrix/(locks(/.*)?|[^/]*\.toml)"
-    r"|docs/(compatibility\.md|exports\.md|ranges\.md|heatmap\.svg)"
+    r"|docs/(compatibility\.md|exports\.md|ranges\.md|(heatmap|compatibility-badge)\.svg)"
 )
 _LEFT_BY_TOOLS = re.compile(r"(build|dist)(/.*)?|[^/]*\.log")  # these count only where a probe is seen to read them
 _MADE_BY_CROSSPIN = ("reports", "docs")  # it makes these folders where there are none, and they may hold other files

@@ -5,6 +5,7 @@ scanner's readers were used, and `Sources.hash` adds those.
 """
 
 import functools
+import hashlib
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,6 +15,7 @@ from crosspin.specs.project_files import files_under, is_project_entry, project_
 from crosspin.specs.revisions import revision_hash
 from crosspin.utils.files import digest
 from crosspin.utils.hashing import file_hash
+from crosspin.utils.markers import BLOCK
 
 WHOLE_PROJECT = "**"
 
@@ -37,11 +39,19 @@ class Sources:
     def _hash_input(root: Path, name: str) -> str:
         path = root / name
         if name == WHOLE_PROJECT:
-            return digest({ascii(file): file_hash(root / file) for file in project_files(root)})
+            return digest({ascii(file): found for file in project_files(root) if (found := _own_hash(root / file))})
         if path.name in ("*", "*.py"):
             entries = (entry for entry in path.parent.glob(path.name) if is_project_entry(entry, root))
             return digest(sorted(ascii(entry.name) for entry in entries))
         return "folder" if os.path.isdir(path) else file_hash(path)  # noqa: PTH112 (Path's can raise)
+
+
+def _own_hash(file: Path) -> str:
+    """Hash a file without the table that `report` keeps in it, or each report would make the results stale."""
+    if file.suffix != ".md" or not os.access(file, os.R_OK):
+        return file_hash(file)
+    own = BLOCK.sub(b"", file.read_bytes()).strip()
+    return hashlib.sha256(own).hexdigest() if own else ""
 
 
 @functools.cache

@@ -1,24 +1,28 @@
 """Writes the accepted results as tables in `docs/`, or as a site."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from crosspin.report.docs import write_tables
+from crosspin.report.embedded import embed
 from crosspin.report.site import write_site
-from crosspin.report.table import Table, read_tables
+from crosspin.report.table import Table, read_tables, version_tables
 from crosspin.utils.progress import Progress, Update
 from crosspin.workflows.workspace import Workspace, open_workspace
 
 _GITHUB_LIMIT = 500_000  # bytes of Markdown that GitHub renders
 
 
-def report(root: Path, out: Path | None, progress: Progress) -> list[Path]:
-    """Returns the files to open."""
+def report(root: Path, out: Path | None, progress: Progress, into: Sequence[Path] = ()) -> list[Path]:
+    """Write the site to `out`, only the table `into` some pages, or else the docs. Returns the files to open."""
     workspace = open_workspace(root, progress=progress)
     tables = tables_of(workspace)
     shown = {result.name for table in tables for result in table.results}
     waiting = [each for each in workspace.store.all_latest() if each.matrix and each.name not in shown]
     if any(not each.stale and not each.has_unknown for each in workspace.staleness.mark(waiting)):
         progress(Update("Some cells have run but are not shown yet. `crosspin accept` adds them."))
+    if into:
+        return embed(version_tables(tables), workspace.project.root, [root / page for page in into])
     if out:
         write_site(tables, workspace.project.root, out)
         return [out / "index.html"]

@@ -8,12 +8,14 @@ from crosspin.workflows.report import report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", type=Path, metavar="DIR", help="write the site there, and leave docs/ as it is")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--into", type=Path, action="append", default=[], metavar="FILE", help="keep only the table and a badge there")
+    add("--out", type=Path, metavar="DIR", help="write the site there, and leave docs/ as it is")
     options.add_json(parser)
 
 
 def execute(args: argparse.Namespace) -> ExitStatus:
-    written = [str(path) for path in report(Path.cwd(), args.out, log)]
+    written = [str(path) for path in report(Path.cwd(), args.out, log, args.into)]
     if args.json:
         print_json(written=written)
     else:

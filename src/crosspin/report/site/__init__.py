@@ -81,7 +81,10 @@ def _result_pages(tables: Sequence[Table], errors: Sequence[KnownError], project
     if of_pairs := [table for table in tables if table.matrix.is_pair]:
         yield from pair_pages(of_pairs, links)
     yield page_of("tables.html", "tables.html", "Tables", grids=grids, coverage=wording.coverage)
-    yield page_of("workarounds.html", "workarounds.html", "Workarounds", "page", names=sorted(workaround_files()))
+    tried = {name for table in tables for combined in table.workarounds for name in combined.split("+")}
+    is_built_in = any(not (probe.test or probe.command) for table in tables for probe in table.matrix.file.probes)
+    if names := sorted(name for name in workaround_files() if is_built_in or name in tried):
+        yield page_of("workarounds.html", "workarounds.html", "Workarounds", "page", names=names)
     for table in grids:
         yield table_page(table)
         yield from cell_pages(table, on_mac.read(table.matrix.name))

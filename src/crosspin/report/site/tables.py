@@ -8,7 +8,7 @@ from crosspin.locking.lockfile import LockFile
 from crosspin.report import wording
 from crosspin.report.layout import wide_grid
 from crosspin.report.marks import ANY_WORKAROUND, MARKS, entry_mark, tally, view_mark
-from crosspin.report.overview import RULES_BASIS, overview_of
+from crosspin.report.overview import RULES_BASIS, nothing_works, overview_of
 from crosspin.report.site.page import Page, page_of
 from crosspin.report.table import Entry, Table
 
@@ -43,6 +43,7 @@ def table_page(table: Table) -> Page:
         table=table,
         folder=f"{CELLS}/{table.slug}",
         overview=overview_of(table),
+        nothing_works=nothing_works(table),
         rules_basis=RULES_BASIS,
         about=" ".join([wording.coverage(table), *wording.conditions(table)]),
         grid=grid,
