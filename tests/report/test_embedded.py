@@ -30,3 +30,13 @@ def test_markers_that_do_not_pair_up_lose_nothing(own, text):
     readme = own.folder.write("README.md", text)
     assert "each on a line of its own" in own.crosspin("report", "--into", "README.md", status=2).err
     assert readme.read_text() == text
+
+
+def test_an_example_of_the_markers_and_a_badge_of_ones_own_are_kept(own):
+    own.matrix('[[probes]]\nid = "a"\ncommand = "python -c pass"')
+    own.folder.write("docs/how.md", f"```\n{START}\nmine\n{END}\n```\n")
+    own.folder.write("docs/compatibility-badge.svg", "<svg/>")
+    before = own.folder.snapshot("docs")
+    own.crosspin("report", status=0)
+    assert "was not written by crosspin" in own.crosspin("report", "--into", "README.md", status=2).err
+    assert own.folder.snapshot("docs").items() >= before.items()

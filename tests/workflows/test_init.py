@@ -110,7 +110,14 @@ def test_the_tests_get_their_extras_pins_and_variables_and_no_tool(application, 
 
 
 @pytest.mark.parametrize(
-    "environments", ["py{39,310}-django{42,50}, lint", "py3{9-10}", "3.9, 3.10, pypy3", "py39-a,\n  py3.10-b"]
+    "environments",
+    [
+        "py{39,310}-django{42,50}, lint",
+        "py3{9-10}",
+        "py{39-lowest,310}-drf{3.14,3.15}",
+        "3.9, 3.10, pypy3",
+        "py39-a,\n  py3.10-b",
+    ],
 )
 def test_the_pythons_of_tox_are_read(folder, environments):
     (folder.root / "tox.ini").write_text(f"[tox]\nenvlist = {environments}")

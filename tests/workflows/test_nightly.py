@@ -52,6 +52,9 @@ def test_a_new_release_that_fails_is_red_until_a_person_accepts_it(project, cros
     for day in ("2024-09-20", "2024-09-21"):
         (culprit,) = night(day, "--accept", status=1)["culprits"]
         assert [culprit[key] for key in ("package", "before", "after")] == ["pipeline", "2.1.0", "2.2.0"]
+    index.add("encoder", "1.1.1", uploaded="2024-09-22", requires=["hub"], source="MASK = [0.0]")
+    changes = [news["change"] for news in night("2024-09-22", "--accept", status=1)["changes"]]
+    assert "enc11-pipe22" in [change["name"] for change in changes if change["kind"] == "broke"]
     assert "pipeline 2.2.0 (avoided by pipeline" in (project.root / "docs/compatibility.md").read_text().replace(
         "\\", ""
     )
@@ -64,7 +67,13 @@ def test_a_new_release_that_a_bound_excludes_is_only_news(project, night, index)
     index.add("pipeline", "2.0.1", uploaded="2024-09-10", requires=["converter>1"])
     index.add("pipeline", "3.0.0", uploaded="2024-09-10", requires=["converter>1"])
     index.add("converter", "2.0.0", uploaded="2024-09-10")
-    assert {news["change"]["kind"] for news in night("2024-09-20", status=0)["changes"]} == {"changed", "new"}
+    assert {news["change"]["kind"] for news in night("2024-09-20", "--accept", status=0)["changes"]} == {
+        "changed",
+        "new",
+    }
+    for version in ("2.0.2", "3.0.1"):
+        index.add("pipeline", version, uploaded="2024-09-25", source="import gone")
+    assert {news["change"]["kind"] for news in night("2024-09-26", status=1)["changes"]} == {"broke"}
 
 
 def test_a_large_table_runs_a_covering_set_and_widens_it_where_an_outcome_changes(own, index, monkeypatch):

@@ -19,7 +19,6 @@ from crosspin.utils.files import digest, write_atomically
 from crosspin.utils.requirements import normalize
 from crosspin.utils.text import scrub
 
-
 ALWAYS = 'python_version >= "3"'  # stands in a marker for the test of an extra that was chosen
 
 

@@ -15,6 +15,7 @@ _MAX_BYTES = 1_000_000
 _FOR_SOME_FACTORS = re.compile(r"[\w!{][\w!{},.\s-]*:\s")
 _DEFAULT = re.compile(r"\{env:\w+:([^{}]*)\}")
 _PYTHON = re.compile(r"(?<![\w.])(?:py|(?=3\.))(3?\.?)(?:\{([^}]*)\}|([\d.]+))")
+_OTHER_FACTORS = re.compile(r"\b(?!py3?\{)[a-z]\w*\{[^}]*\}")
 _ROOT = re.compile(r"\{(toxinidir|tox_root)\}")
 
 
@@ -76,7 +77,7 @@ def _tables(root: Path) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
 
 
 def _lines(value: object) -> Iterator[str]:
-    items = value if isinstance(value, list) else str(value).splitlines()
+    items = value if isinstance(value, list) else re.sub(r"[ \t]#.*", "", str(value)).splitlines()
     for line in (item.strip() for item in items if isinstance(item, str)):
         filled = _DEFAULT.sub(r"\1", line).replace("{/}", "/").replace("{:}", ":")
         if line and not _FOR_SOME_FACTORS.match(line) and "{" not in _ROOT.sub("", filled):
@@ -89,9 +90,9 @@ def _words(lines: list[str]) -> list[str]:
 
 def _pythons(environments: str) -> Iterator[str]:
     """Read `py311`, `py3.11`, `3.11`, `py{39,310}` and `py3{9-12}`."""
-    for start, several, one in _PYTHON.findall(environments):
+    for start, several, one in _PYTHON.findall(_OTHER_FACTORS.sub("", environments)):
         for choice in _words([several or one]):
             first, _, last = choice.partition("-")
-            numbers = map(str, range(int(first), int(last) + 1)) if last and first.isdigit() else [first]
+            numbers = map(str, range(int(first), int(last) + 1)) if last.isdigit() and first.isdigit() else [first]
             found = (re.fullmatch(r"3\.?(\d\d?)", start + number) for number in numbers)
             yield from (f"3.{minor[1]}" for minor in found if minor)

@@ -128,6 +128,7 @@ def _measure(workspace: Workspace, night: Night, request: NightlyRequest, deadli
         driver.drive(find_older_releases(matrices, list(driver.results.values())), task_of)
     night.results, night.ran = list(driver.results.values()), driver.ran
     night.postponed = [cell.name for cell in cells if cell.name not in driver.results]
+    night.lacks_results = bool(night.postponed) and not may_run
     cutoffs = {matrix.name: matrix.file.cutoff for matrix in chosen}
     night.waiting = sum(cell.request.cutoff < cutoffs[cell.matrix] for cell in workspace.known_cells(request.matrices))
     earlier = earlier_results(workspace, night.results)

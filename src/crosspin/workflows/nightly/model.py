@@ -18,6 +18,8 @@ from crosspin.workflows.nightly.blame import Cause
 from crosspin.workflows.nightly.regressions import change_of
 from crosspin.workflows.workspace import Workspace
 
+_NOT_RUN = ("conflict", "untestable")
+
 
 @dataclass(frozen=True)
 class News:
@@ -39,6 +41,7 @@ class Night:
     prereleases: list[CellResult] = field(default_factory=list)
     audit: Audit = field(default_factory=Audit)
     outage: str = ""
+    lacks_results: bool = False  # a report was asked for, of cells that were never run
 
     def of_kind(self, kind: str) -> list[News]:
         return [each for each in self.news if each.change.kind == kind]
@@ -58,6 +61,9 @@ class Night:
         failures = {outcome_key(result) for result in self.results if result.name in broke and not result.works}
         new = {news.change.name for news in self.of_kind("new")}
         broke |= {result.name for result in self.results if result.name in new and outcome_key(result) in failures}
+        # A cell whose new patch cannot be installed keeps its last run, for the next patch to be compared with.
+        changes = (news.change for news in self.of_kind("changed"))
+        broke |= {change.name for change in changes if change.after in _NOT_RUN and change.before not in _NOT_RUN}
         return [result for result in self.trusted if result.name not in broke]
 
     @property
@@ -73,7 +79,7 @@ class Night:
     def exit_status(self) -> ExitStatus:
         if self.of_kind("broke") or self.audit.mismatches:
             return ExitStatus.FAILED
-        if self.outage or self.of_kind("unknown") or self.audit.unknown:
+        if self.outage or self.lacks_results or self.of_kind("unknown") or self.audit.unknown:
             return ExitStatus.UNKNOWN
         return ExitStatus.OK
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 from packaging.version import Version
 
+from crosspin.locking.index import Releases
 from crosspin.matrix.model import PYTHON, Matrix
 from crosspin.results.compare import Change, compare
 from crosspin.results.model import CellResult
@@ -16,7 +17,8 @@ from crosspin.workflows.workspace import Workspace
 def earlier_results(workspace: Workspace, results: Sequence[CellResult]) -> dict[str, CellResult]:
     """Give each cell's accepted result or, for a new release that does worse, the result of the release before it."""
     earlier = {result.name: accepted for result in results if (accepted := workspace.baseline(result))}
-    new = [result for result in results if result.name not in earlier and result.ran and result.is_settled]
+    measured = {name for name, accepted in earlier.items() if accepted.ran}
+    new = [result for result in results if result.name not in measured and result.ran and result.is_settled]
     for name in {result.matrix for result in new}:
         own = [result for result in new if result.matrix == name]
         earlier |= _releases_before(workspace, workspace.matrices.by_name[name], own)
@@ -32,6 +34,12 @@ def change_of(before: CellResult | None, result: CellResult) -> Change | None:
     return change
 
 
+def _minor_since(releases: Releases, version: str) -> str:
+    """Say when a version's minor first came out. A later patch makes no cell new."""
+    minor = Version(version).release[:2]
+    return min((time for release, time in releases.items() if Version(release).release[:2] == minor), default="")
+
+
 def _releases_before(workspace: Workspace, matrix: Matrix, new: Sequence[CellResult]) -> dict[str, CellResult]:
     expansion = workspace.matrices.expansion(matrix)
     accepted = {name: result for name, result in workspace.store.accepted(matrix.name).items() if result.ran}
@@ -39,7 +47,9 @@ def _releases_before(workspace: Workspace, matrix: Matrix, new: Sequence[CellRes
     known = {result.name: result for result in new if result.works} | accepted
     neighbours, found = Neighbours(matrix, known), {}
     for result in (result for result in new if accepted and expansion.lists(result.name)):
-        times = {name: expansion.releases(name).get(result.axes[name], "") for name in result.axes if name != PYTHON}
+        times = {
+            name: _minor_since(expansion.releases(name), result.axes[name]) for name in result.axes if name != PYTHON
+        }
         package = max(times, key=times.__getitem__, default=PYTHON)  # the release that brought the cell about
         before = known.get(neighbours.before(result.name, package) or "")
         version = Version(result.axes[package])
