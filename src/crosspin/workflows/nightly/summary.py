@@ -53,7 +53,7 @@ def _blocks(night: Night) -> Iterator[str]:
     if night.waiting:
         yield f"{count(night.waiting, 'cell')} of large tables did not get tonight's releases yet."
     if night.of_kind("broke"):
-        yield "The job fails until this is fixed, excluded by a bound, or accepted: `crosspin nightly`, then `crosspin accept`."
+        yield "The job fails until you fix or exclude this, or run `crosspin nightly` and then `crosspin accept`."
     for kind, title in _SECTIONS.items():
         if news := night.of_kind(kind):
             yield f"## {title} ({len(news):,})"
