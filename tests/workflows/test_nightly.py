@@ -73,7 +73,9 @@ def test_a_new_release_that_a_bound_excludes_is_only_news(project, night, index)
     }
     for version in ("2.0.2", "3.0.1"):
         index.add("pipeline", version, uploaded="2024-09-25", source="import gone")
-    assert {news["change"]["kind"] for news in night("2024-09-26", status=1)["changes"]} == {"broke"}
+    kinds = {news["change"]["name"]: news["change"]["kind"] for news in night("2024-09-26", status=1)["changes"]}
+    assert kinds.pop("enc10-pipe20") == "changed"  # it has never resolved before
+    assert kinds == dict.fromkeys(["enc11-pipe20", "enc11-pipe30", "enc12-pipe20", "enc12-pipe30"], "broke")
 
 
 def test_a_large_table_runs_a_covering_set_and_widens_it_where_an_outcome_changes(own, index, monkeypatch):

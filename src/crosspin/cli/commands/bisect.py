@@ -14,10 +14,7 @@ from crosspin.workflows.trials import Command
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.usage = (
-        "%(prog)s PACKAGE --from V --to V [OPTION]... (--probe ID | -- COMMAND)\n"
-        "       %(prog)s --good FILE [--bad FILE] [OPTION]... -- COMMAND"
-    )
+    parser.usage = "%(prog)s (PACKAGE --from V --to V | --good FILE [--bad FILE]) [OPTION]... (--probe ID | -- COMMAND)"
     add = parser.add_argument
     add("package", nargs="?", metavar="PACKAGE", help=f"the package to vary, or `{CUTOFF}` to vary the date")
     add("--from", dest="first", metavar="V", help="a release, or a date")
