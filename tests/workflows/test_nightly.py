@@ -98,9 +98,9 @@ def test_a_large_table_runs_a_covering_set_and_widens_it_where_an_outcome_change
 
     assert len(night("01-01")["ran"]) == 8
     second = night("01-02")
-    assert (len(second["ran"]), second["resolved"], second["waiting"]) == (5, 5, 3)
+    assert (len(second["ran"]), second["resolved"], second["waiting"]) == (4, 4, 4)
     cells = own.crosspin("list", "--json").cells.values()
-    assert sorted(cell["cutoff"][5:10] for cell in cells if not cell["stale"]) == ["01-01"] * 3 + ["01-02"] * 5
+    assert sorted(cell["cutoff"][5:10] for cell in cells if not cell["stale"]) == ["01-01"] * 4 + ["01-02"] * 4
     assert own.crosspin("lock", status=0).out.endswith("0 resolved now.\n")
     (culprit,) = night("01-03", status=1)["culprits"]
     assert (culprit["after"], sorted(culprit["cells"])) == ("2.0.0", [f"lib1{minor}-tool12" for minor in range(4)])
@@ -131,6 +131,30 @@ def test_a_change_that_does_not_repeat_is_flaky(project, crosspin, night, index,
     assert (found["flaky"], found["changes"]) == (["enc12-pipe20"], [])
     assert crosspin("list", "--json").statuses["enc12-pipe20"] == "non-finite"
     assert night("2024-09-20", status=0)["ran"] == ["enc12-pipe20"]
+
+
+def test_a_new_cell_that_fails_only_once_is_flaky(night, index, tmp_path):
+    (tmp_path / "real").mkdir()
+    seen = str(tmp_path / "real/seen")
+    once = f"import os\nif not os.path.exists({seen!r}): os.mkdir({seen!r}); 1 / 0"
+    index.add("pipeline", "2.1.0", uploaded="2024-09-10", requires=["hub>=0.2"], source=once)
+    index.add("encoder", "1.2.1", uploaded="2024-09-10", requires=["hub"], source="MASK = [0.0]")
+    found = night("2024-09-20", "-j1", f"--allow-write={tmp_path / 'real'}", status=0)
+    assert found["flaky"] == ["enc12-pipe21"]
+
+
+def test_a_release_that_comes_out_before_its_dependency_is_only_news(night, index):
+    index.add("pipeline", "3.0.0", uploaded="2024-09-10", requires=["hub>=7"])
+    changes = [news["change"] for news in night("2024-09-20", status=0)["changes"]]
+    assert {(change["kind"], change["after"]) for change in changes} == {("new", "untestable")}
+
+
+def test_a_rotating_table_runs_only_the_cells_that_have_waited_longest(project, night, index):
+    project.edit(MATRIX, "format = 1\n", "format = 1\nrotate = true\n")
+    index.add("hub", "0.2.1", uploaded="2024-09-02", source="def cached_download(): pass")
+    ran = [night(day, "--accept", "--max-age=4", status=0)["ran"] for day in ("2024-09-02", "2024-09-03", "2024-09-05")]
+    assert [len(names) for names in ran] == [1, 1, 2]
+    assert len({name for names in ran for name in names}) == 4
 
 
 def test_prereleases_warn_and_stay_out_of_the_table(project, night, index):

@@ -43,7 +43,11 @@ def run_task_on(runner: Runner, task: Task) -> CellResult:
         return first
     for _, changed in changed_probes(task.expected, first):
         drop_steps(changed)  # or the second run would only read the first one's answer
-    second = runner.run(task.cell, task.resolution)
+    return of_two_runs(first, runner.run(task.cell, task.resolution))
+
+
+def of_two_runs(first: CellResult, second: CellResult) -> CellResult:
+    """Give the second result or, if the two disagree, the worse one, marked as flaky."""
     if second.has_unknown or not compare(first, second):
         return second
     kept, other = sorted((first, second), key=lambda result: STATUSES.index(result.status))

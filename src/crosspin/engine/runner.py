@@ -23,7 +23,7 @@ from crosspin.engine.sandbox import choose_kind, make_sandbox
 from crosspin.engine.session import Session
 from crosspin.errors import Unavailable
 from crosspin.locking.index import Index
-from crosspin.locking.missing_release import refuse_missing_release
+from crosspin.locking.missing_release import judge_missing_release, refuse_missing_release
 from crosspin.locking.model import Changes, Clash, Lock, Resolution, Unresolved, lock_hash
 from crosspin.locking.resolver import resolve
 from crosspin.locking.uv import NotInstallable
@@ -74,8 +74,8 @@ class Runner:
         began = time.monotonic()
         if resolution is None:
             resolution = resolve(cell.request, self._index)
-        if isinstance(resolution, Unresolved) and resolution.status == "unknown":
-            refuse_missing_release(cell.name, cell.request, self._index)
+        if isinstance(resolution, Unresolved):
+            resolution = judge_missing_release(cell.name, cell.request, resolution, self._index)
         result = self._measure(cell, resolution, afresh=afresh)
         if isinstance(resolution, Unresolved) and resolution.status == "conflict":
             clash = resolution.clash if force_clash or self._options.force_clashes else None

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
 from packaging.version import InvalidVersion, Version
 
 from crosspin.errors import BadInput, Unavailable
 from crosspin.locking.index import Index
-from crosspin.locking.model import Request
+from crosspin.locking.model import Request, Resolution, Unresolved
 from crosspin.locking.resolver import TORCH_PACKAGES
 from crosspin.utils.requirements import package_of, specifier_of
 
@@ -20,6 +21,19 @@ def nearest(wanted: Version, versions: Iterable[str]) -> list[str]:
     ordered = sorted(versions, key=Version)
     below = [version for version in ordered if Version(version) < wanted]
     return [*below[-1:], *ordered[len(below) :][:1]]
+
+
+def judge_missing_release(name: str, request: Request, resolution: Resolution, index: Index) -> Resolution:
+    """Tell why a release was lacking: a wrong pin, an outage, or a dependency that came out after its dependent."""
+    if not isinstance(resolution, Unresolved) or resolution.status != "unknown":
+        return resolution
+    refuse_missing_release(name, request, index)
+    try:
+        index.refuse_outage(resolution.packages, [package_of(each) for each in (*request.pins, *request.toolchain)])
+        is_listed = bool(resolution.packages) and all(map(index.uploads, resolution.packages))
+    except Unavailable:
+        return resolution
+    return replace(resolution, status="untestable") if is_listed else resolution
 
 
 def refuse_missing_release(name: str, request: Request, index: Index) -> None:

@@ -73,6 +73,7 @@ class MatrixFile(_Table, frozen=True):
     grid: bool = True
     sweep: Literal["", "boundaries", "ranges"] = ""
     stride: Annotated[int, msgspec.Meta(ge=0)] = 0
+    rotate: bool = False
     cells: tuple[str, ...] = ()
     quick: tuple[str, ...] = ()
     project: str = ""

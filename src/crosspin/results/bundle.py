@@ -11,7 +11,10 @@ from crosspin.results.model import SCHEMA, CellResult
 from crosspin.utils.files import NewerFormat, digest, write_atomically
 
 # So that shards from a release without these keys still merge.
-_HASHED_IF_SET = ("set-env", "pass-env", "branches", "sweep", "stride", "allow", "cwd", "exporters", "architectures")
+_HASHED_IF_SET = (
+    *("set-env", "pass-env", "branches", "sweep", "stride", "rotate"),
+    *("allow", "cwd", "exporters", "architectures"),
+)
 
 
 class Origin(msgspec.Struct, frozen=True):

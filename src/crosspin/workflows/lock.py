@@ -14,7 +14,7 @@ from crosspin.errors import BadInput, Unavailable
 from crosspin.locking.git import head_of
 from crosspin.locking.index import Index
 from crosspin.locking.lockfile import LockFile
-from crosspin.locking.missing_release import refuse_missing_release
+from crosspin.locking.missing_release import judge_missing_release
 from crosspin.locking.model import Listing, Resolution, Unresolved
 from crosspin.locking.resolver import resolve
 from crosspin.locking.staleness import IndexChanges, listing
@@ -160,8 +160,7 @@ def _resolve_all(cells: Sequence[Cell], index: Index, progress: Progress) -> dic
 
 
 def _resolve(index: Index, cell: Cell) -> Resolution:
-    resolution = resolve(cell.request, index)
+    resolution = judge_missing_release(cell.name, cell.request, resolve(cell.request, index), index)
     if isinstance(resolution, Unresolved) and resolution.status == "unknown":
-        refuse_missing_release(cell.name, cell.request, index)
         raise Unavailable(f"{cell.name}: unknown. {resolution.reason} The locks are unchanged.")
     return resolution

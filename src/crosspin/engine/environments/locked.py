@@ -107,11 +107,9 @@ class LockedEnvironment:
             variables={"TMPDIR": str(self._folder)},
         )
         try:  # the hashes fix the files, so where they are all in uv's cache the index has nothing to add
-            install("--offline" if self._keep_downloads else "--no-cache")
+            install("--offline")
         except UvFailed:
-            if not self._keep_downloads:
-                raise
-            install()
+            install(*([] if self._keep_downloads else ["--no-cache"]))
         self._lines = set(lines.values())
 
 

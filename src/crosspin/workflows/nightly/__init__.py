@@ -32,7 +32,7 @@ from crosspin.workflows.nightly.cells import newest_first
 from crosspin.workflows.nightly.early import early_tasks
 from crosspin.workflows.nightly.junit import render_junit
 from crosspin.workflows.nightly.model import Night, find_news
-from crosspin.workflows.nightly.regressions import earlier_results
+from crosspin.workflows.nightly.regressions import confirm_new_breaks, earlier_results
 from crosspin.workflows.nightly.sampling import widen
 from crosspin.workflows.nightly.summary import render_summary
 from crosspin.workflows.report import tables_of
@@ -126,6 +126,7 @@ def _measure(workspace: Workspace, night: Night, request: NightlyRequest, deadli
         if may_run and not machines.shard:
             driver.drive(together(widen(workspace, matrix, driver.results) for matrix in chosen), task_of)
         driver.drive(find_older_releases(matrices, list(driver.results.values())), task_of)
+        confirm_new_breaks(workspace, driver)
     night.results, night.ran = list(driver.results.values()), driver.ran
     night.postponed = [cell.name for cell in cells if cell.name not in driver.results]
     night.lacks_results = bool(night.postponed) and not may_run

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 from packaging.version import Version
 
+from crosspin.engine.pool import of_two_runs
 from crosspin.locking.index import Releases
 from crosspin.matrix.model import PYTHON, Matrix
 from crosspin.results.compare import Change, compare
 from crosspin.results.model import CellResult
 from crosspin.results.verdict import outcome_key
+from crosspin.search.driver import Driver
+from crosspin.workflows.matrix_driver import tasks_of
 from crosspin.workflows.nightly.neighbours import Neighbours
 from crosspin.workflows.workspace import Workspace
 
@@ -23,6 +26,19 @@ def earlier_results(workspace: Workspace, results: Sequence[CellResult]) -> dict
         own = [result for result in new if result.matrix == name]
         earlier |= _releases_before(workspace, workspace.matrices.by_name[name], own)
     return earlier
+
+
+def confirm_new_breaks(workspace: Workspace, driver: Driver) -> None:
+    """Run each new cell that broke tonight again. Other cells had an accepted result to tell them that they must."""
+    firsts = dict(driver.results)
+    earlier = earlier_results(workspace, list(firsts.values()))
+    names = [name for name in driver.ran if name in earlier and earlier[name].name != name]
+    tasks = [tasks_of(workspace)(workspace.matrices.cell(name))._replace(afresh=True) for name in names]
+    driver.recall = lambda cell: None
+    for second in driver.run(tasks):
+        first = firsts[second.name]
+        driver.results[second.name] = first if second.has_unknown else of_two_runs(first, second)
+        workspace.store.save(driver.results[second.name])
 
 
 def change_of(before: CellResult | None, result: CellResult) -> Change | None:

@@ -1,7 +1,6 @@
 """Which cells of a large table get tonight's releases. The others wait, and keep their locks, results and dates."""
 
 import functools
-import math
 from collections.abc import Hashable, Mapping, Sequence
 from datetime import datetime, timedelta
 
@@ -26,7 +25,7 @@ def waiting_cells(workspace: Workspace, matrix: Matrix, cutoff: str, max_age_day
     """Name the cells that new releases can affect, without the covering set and the oldest."""
     locks, index = workspace.matrices.locks.read(matrix.name), workspace.matrices.index
     cells = workspace.known_cells([matrix.name]) if locks.cutoff == matrix.file.cutoff <= cutoff else []
-    if len(cells) <= MOST_RUN_WHOLE:
+    if not cells or (len(cells) <= MOST_RUN_WHOLE and not matrix.file.rotate):
         return set()
     index.prefetch(locks.packages)
     changes_since = functools.cache(lambda since: IndexChanges(index, since, cutoff, locks.listings))
@@ -40,7 +39,7 @@ def waiting_cells(workspace: Workspace, matrix: Matrix, cutoff: str, max_age_day
         if result and result.ran and not compare(workspace.baseline(cell), result):
             behind[cell.name] = cell.request.cutoff
             affected_tonight += [result] if changes_since(locks.cutoff).affect(cell.request, lock) else []
-    covering = _covering(affected_tonight)
+    covering = set() if matrix.file.rotate else _covering(affected_tonight)
     rest = {name: since for name, since in behind.items() if name not in covering}
     return set(list(rest)[_number_due(list(rest.values()), locks.cutoff, cutoff, max_age_days) :])
 
@@ -69,7 +68,7 @@ def _number_due(cutoffs: Sequence[str], last_night: str, tonight: str, max_age_d
     elapsed, due = datetime.fromisoformat(tonight) - last, 0
     for number, cutoff in enumerate(cutoffs, 1):
         left = datetime.fromisoformat(cutoff) + timedelta(days=max_age_days) - last
-        due = max(due, math.ceil(number * elapsed / left) if left > elapsed else number)
+        due = max(due, round(number * elapsed / left) if left > elapsed else number)
     return due
 
 
