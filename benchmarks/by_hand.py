@@ -33,7 +33,7 @@ def fix_by_hand(case, environment):
 
     own = read_environment(python)
     frozen = [f"{package}=={version}" for package, version in own.versions.items()]
-    releases = InstallableReleases(Index(case), own.interpreter, environment)
+    releases = InstallableReleases(Index(case), own.interpreter)
     tries = 0
     for package in (each for each in read_frames(run().stderr).packages if each in own.versions):
         for version in nearest_first(releases.of(package), own.versions[package]):

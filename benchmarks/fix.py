@@ -3,6 +3,7 @@
 python benchmarks/fix.py [--by-hand] FOLDER [CASE]...
 
 A case is a folder with `pins.txt` and `repro.py`. The pins in its `without-dependencies.txt` go in with --no-deps.
+Its `python.txt` names another Python than 3.11.
 """
 
 import json
@@ -18,18 +19,25 @@ from by_hand import fix_by_hand
 from measuring import CROSSPIN
 from uv import find_uv_bin
 
+from crosspin.engine.environments.locked import interpreter
+
 
 def install(case, environment):
     uv = [find_uv_bin(), "--quiet"]
-    subprocess.run([*uv, "venv", "--python=3.11", environment], check=True)
+    subprocess.run([*uv, "venv", f"--python={interpreter(python_of(case))}", environment], check=True)
     for name, options in {"pins.txt": [], "without-dependencies.txt": ["--no-deps"]}.items():
         if (case / name).exists():
-            subprocess.run([*uv, "pip", "install", f"--python={environment}", "-r", case / name, *options], check=True)
+            subprocess.run([*uv, "pip", "install", f"--python={environment}", "-r", case / name, *options], check=False)
+
+
+def python_of(case):
+    return (case / "python.txt").read_text().strip() if (case / "python.txt").exists() else "3.11"
 
 
 def fix(case, environment):
-    """With an empty cache, as `fix` remembers its runs."""
-    command = [*CROSSPIN, "fix", f"--python={environment}", "--json", "--", "python", "repro.py"]
+    """With an empty cache, as `fix` remembers its runs. Pins that do not install are given as they are."""
+    start = [] if any(environment.glob("lib/*/site-packages/*.dist-info")) else ["--freeze=pins.txt"]
+    command = [*CROSSPIN, "fix", f"--python={environment}", *start, "--json", "--", "python", "repro.py"]
     with tempfile.TemporaryDirectory() as cache:
         done = subprocess.run(command, cwd=case, stdout=subprocess.PIPE, env=os.environ | {"CROSSPIN_CACHE": cache})
     return json.loads(done.stdout or '{"status": "failed", "runs": 0, "fixes": []}')

@@ -41,7 +41,7 @@ def start_project(folder, commit, day):
 
 
 def night(folder, day):
-    """Run one night, unless it has been run. Processor time is its cost, as other work on the machine moves it least."""
+    """Run one night, unless it has been run. Its cost is processor time, which other work changes least."""
     record = folder / f"{day}.json"
     if not record.exists():
         command = [*CROSSPIN, "nightly", f"--cutoff={day}", "--accept", "--audit=0", "--json"]

@@ -33,6 +33,7 @@ from crosspin.workflows.check_model import ModelReport
 from crosspin.workflows.check_model import check_model as _check_model
 from crosspin.workflows.explain import ExplainReport
 from crosspin.workflows.fix.report import Fix, FixReport
+from crosspin.workflows.fix.request import MAX_RUNS
 from crosspin.workflows.machines import Machines
 from crosspin.workflows.run import RunReport
 from crosspin.workflows.scan import ScanReport, scan_each
@@ -119,7 +120,10 @@ def fix(
     freeze: str | None = None,
     keep: Sequence[str] = (),
     outputs: str = "",
-    max_runs: int = 30,
+    url: str = "",
+    write: bool = False,
+    all: bool = False,
+    max_runs: int = MAX_RUNS,
     timeout: float = 3600,
     sandbox: str | None = None,
     allow_write: Sequence[StrPath] = (),
@@ -134,6 +138,9 @@ def fix(
         freeze=freeze and checked_text(freeze),
         keep=_listed(keep),
         outputs=outputs,
+        url=url,
+        write=write,
+        wants_all=all,
         max_runs=max_runs,
         timeout=timeout,
         sandbox=_sandbox(sandbox, allow_write, root),

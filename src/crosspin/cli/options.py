@@ -22,10 +22,12 @@ def add_platform(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--platform", choices=UV_TARGETS, help="another platform than this machine's")
 
 
-def add_command(parser: argparse.ArgumentParser) -> None:
+def add_command(parser: argparse.ArgumentParser, *, takes_a_version: bool = False) -> None:
     """Add the options of a search that runs the user's command, or probes in its place."""
     add = parser.add_argument
-    add("--python", metavar="PATH", help="an interpreter or an environment (default: the active one, then .venv)")
+    what = "an interpreter, an environment or a version" if takes_a_version else "an interpreter or an environment"
+    metavar = "PATH|VERSION" if takes_a_version else "PATH"
+    add("--python", metavar=metavar, help=f"{what} (default: the active one, then .venv)")
     add("--outputs", default="", metavar="GLOB", help="model files that the command must write, all finite")
     add("--probe", action="append", default=[], metavar="ID", help="run this probe in place of a command (repeatable)")
     add_timeout(parser)

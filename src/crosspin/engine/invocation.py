@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from crosspin.engine import steps
+from crosspin.engine.command_watch import CommandWatch
 from crosspin.engine.environments.model import Installation
 from crosspin.engine.judge.events import Event, read_events
 from crosspin.engine.judge.evidence import Exit
@@ -19,6 +20,7 @@ from crosspin.engine.sandbox import SandboxOptions
 from crosspin.engine.sandbox.model import Run, Sandbox
 from crosspin.engine.sandbox.models import keep_models
 from crosspin.engine.scans import Scans
+from crosspin.engine.server import server_variables
 from crosspin.engine.variables import isolated_variables, matrix_variables, users_variables
 from crosspin.engine.watchdog import Watchdog
 from crosspin.errors import Unavailable
@@ -27,6 +29,7 @@ from crosspin.probes.ids import ProbeId
 from crosspin.specs.model import Cell, ProbeSpec
 from crosspin.utils.cache import cache_folder
 from crosspin.utils.files import remove_tree
+from crosspin.utils.progress import Progress, silent
 from crosspin.utils.text import printable
 
 
@@ -37,6 +40,7 @@ class SessionOptions:
     verbose: bool = False
     logs: Path | None = None  # where to keep the output of probes that do not pass
     sandbox: SandboxOptions = field(default_factory=SandboxOptions)
+    progress: Progress = silent  # for a command that is watched
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,8 @@ class Invocation:
         if first.is_own:
             variables |= matrix_variables(first, setting.cell.root)
             variables["PYTHONPYCACHEPREFIX"] = str(launcher.observer.traces)
+        if first.watch:
+            variables |= server_variables(first.options["command"])
         self._run = Run(
             installation=setting.installation,
             root=setting.cell.root if first.is_own else None,
@@ -86,7 +92,10 @@ class Invocation:
         setting, first, refusal = self._setting, self._specs[0], self.folder / "refusal"
         workarounds = [workaround_files()[name] for name in first.id.workarounds] if first.is_command else []
         setting.launcher.observer.configure(setting.installation, self.view.inside, self._observed(), workarounds)
-        watchdog = Watchdog({self.folder_of(spec.id): spec.timeout for spec in self._specs}, setting.cell.memory_gb)
+        observer, progress = setting.launcher.observer, setting.options.progress
+        watch = CommandWatch(setting.cell.name, first, self.output, observer, progress) if first.watch else None
+        timeouts = {self.folder_of(spec.id): spec.timeout for spec in self._specs}
+        watchdog = Watchdog(timeouts, setting.cell.memory_gb, watch)
         request = {
             "sandbox": self.view.plan,
             "folder": str(self._cwd),
@@ -123,7 +132,11 @@ class Invocation:
             packages = self._setting.under_test
             modules = {module: package for package in packages for module in installation.modules_of(package)}
             parts |= {"versions": {"packages": modules}, "reads": {"root": str(self.view.inside(self._run.root))}}
-        return parts | ({"runners": {}, "exceptions": {}} if first.is_command else {}) | self.view.observer
+        parts |= ({"runners": {}, "exceptions": {}} if first.is_command else {}) | self.view.observer
+        if (watch := first.watch) and self._run.root:
+            goal = watch.goal and (str(self.view.inside(self._run.root / watch.goal[0])), watch.goal[1])
+            parts |= {"stacks": {}, "imports": {}} | ({"tracer": {"goal": goal}} if goal or watch.calls else {})
+        return parts
 
     def _clear_shared_memory(self) -> None:
         """Remove what the run made in the one folder that Landlock must leave open."""

@@ -73,11 +73,15 @@ class Launcher:
             folder.mkdir(parents=True)
 
     def run(
-        self, command: Mapping[str, object], *, serve: Callable[[int], None], must_stop: Callable[[int], bool]
+        self,
+        command: Mapping[str, object],
+        *,
+        serve: Callable[[int], None],
+        must_stop: Callable[[Sequence[psutil.Process]], bool],
     ) -> tuple[int, str]:
         """Run a check, and return its exit status and the tail of its output.
 
-        Meanwhile `serve` is called often, with its process, and `must_stop` less often, with the bytes that it holds.
+        Meanwhile `serve` is called often, with its process, and `must_stop` less often, with all of its processes.
         """
         try:
             if not (started := self._ask({"do": "run", "tail": str(self.work / "tail"), **command})):
@@ -85,7 +89,7 @@ class Launcher:
             polls = itertools.count(1)
             while (reply := self._read(_POLL_SECONDS)) is None:
                 serve(started["pid"])
-                if next(polls) % _POLLS_PER_LOOK == 0 and must_stop(self._memory()):
+                if next(polls) % _POLLS_PER_LOOK == 0 and must_stop(self._working_processes()):
                     kill(self._check_processes())
             if "returncode" not in reply:
                 raise EOFError
@@ -147,14 +151,15 @@ class Launcher:
             self._seen |= {child for child in children if child.pid not in self._layers}
         return self._seen
 
-    def _memory(self) -> int:
-        """Add up what the check holds. The processes that only keep its sandbox do not count."""
-        total = 0
+    def _working_processes(self) -> list[psutil.Process]:
+        """List the check's processes, without those that only keep its sandbox."""
+        working = []
         self._seen = {process for process in self._check_processes() if process.is_running()}
         for process in self._seen:
             with contextlib.suppress(psutil.Error):
-                total += 0 if process.name() == _KEEPER else process.memory_info().rss
-        return total
+                if process.name() != _KEEPER and process.status() != psutil.STATUS_ZOMBIE:
+                    working.append(process)
+        return working
 
 
 def kill(processes: Iterable[psutil.Process]) -> None:

@@ -31,6 +31,7 @@ class Task(NamedTuple):
     expected: CellResult | None = None  # another outcome than this must show twice
     afresh: bool = False  # it repeats an earlier task, and may reuse nothing of that
     why: str = ""
+    attempt: int = 0  # tells repeats apart
 
 
 Done = tuple[Task, CellResult]

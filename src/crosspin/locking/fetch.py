@@ -1,50 +1,68 @@
-"""Fetches a page of an index. Its libraries are slow to import, and most commands never get here."""
+"""Fetches from an index. Its libraries are slow to import, and most commands never get here."""
 
+import functools
 import os
 import warnings
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from crosspin.locking.sources import Source
 
 if TYPE_CHECKING:
-    from requests import Response
-
-_PASSING_FAULTS = (408, 429, *range(500, 600))
-
-
-def get(source: Source, url: str) -> "Response":
-    """Ask for a page, and ask again after a passing fault as often as uv would."""
-    from pypi_simple import ACCEPT_JSON_PREFERRED, PyPISimple
-    from requests.adapters import HTTPAdapter
-    from requests.exceptions import ChunkedEncodingError
+    from requests import Response, Session
     from urllib3 import Retry
 
-    retry = Retry(
+_PASSING_FAULTS = (408, 429, *range(500, 600))
+_CONNECTIONS = 32
+
+
+def get(source: Source, url: str, headers: Mapping[str, str] | None = None) -> "Response":
+    """Ask for a page or a file, and ask again after a passing fault as often as uv would."""
+    from pypi_simple import ACCEPT_JSON_PREFERRED
+    from requests.exceptions import ChunkedEncodingError
+
+    retry = _retry()
+    while True:
+        try:
+            return _session(source).get(
+                url,
+                headers=headers or {"Accept": ACCEPT_JSON_PREFERRED},
+                auth=source.login if urlsplit(url).hostname == urlsplit(source.url).hostname else None,
+                timeout=float(os.environ.get("UV_HTTP_TIMEOUT", 30)),
+                verify=_authority(source),
+                cert=source.environment.get("SSL_CLIENT_CERT") or None,
+                proxies=_proxies(source),
+            )
+        except ChunkedEncodingError:  # the adapter's retries end where the body starts
+            if not retry.total:
+                raise
+            retry = retry.increment()
+            retry.sleep()
+
+
+@functools.lru_cache(maxsize=16)
+def _session(source: Source) -> "Session":
+    """Keep an index's connections open, as a look into a wheel takes several small requests."""
+    from requests import Session
+    from requests.adapters import HTTPAdapter
+
+    session = Session()
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, HTTPAdapter(max_retries=_retry(), pool_maxsize=_CONNECTIONS))
+    return session
+
+
+def _retry() -> "Retry":
+    from urllib3 import Retry
+
+    return Retry(
         total=int(os.environ.get("UV_HTTP_RETRIES") or 3),
         backoff_factor=1,
         status_forcelist=_PASSING_FAULTS,
         raise_on_status=False,
         respect_retry_after_header=False,  # it may ask for hours
     )
-    with PyPISimple(source.url, auth=source.login) as client:
-        while True:
-            for scheme in ("http://", "https://"):
-                client.s.mount(scheme, HTTPAdapter(max_retries=retry))
-            try:
-                return client.s.get(
-                    url,
-                    headers={"Accept": ACCEPT_JSON_PREFERRED},
-                    timeout=float(os.environ.get("UV_HTTP_TIMEOUT", 30)),
-                    verify=_authority(source),
-                    cert=source.environment.get("SSL_CLIENT_CERT") or None,
-                    proxies=_proxies(source),
-                )
-            except ChunkedEncodingError:  # the adapter's retries end where the body starts
-                if not retry.total:
-                    raise
-                retry = retry.increment()
-                retry.sleep()
 
 
 def _authority(source: Source) -> str | bool:

@@ -66,6 +66,10 @@ class Index:
                 first[upload.version] = min(upload.time, first.get(upload.version, upload.time))
         return {str(version): first[version] for version in sorted(first)}
 
+    def is_answering(self, package: str) -> bool:
+        """Tell whether the releases of a package are still listed, which shows that a 404 for another is true."""
+        return bool(self._read(package))
+
     def refuse_outage(self, packages: Collection[str], others: Collection[str] = ()) -> None:
         """Raise Unavailable unless each index that has nothing for one of `packages` shows that it is working.
 

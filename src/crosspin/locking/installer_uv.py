@@ -4,8 +4,9 @@ import functools
 import html
 import re
 import tempfile
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import Any
 
 from packaging.utils import canonicalize_name
 
@@ -37,6 +38,7 @@ class InstallerUv(Uv):
         super().__init__(folder)
         self.installer, self._listing = installer, listing
         self.paged: set[str] = set()  # beside those that are tied to an index
+        self.links: set[str] = set()  # folders of wheels that were built here
 
     @functools.cached_property
     def supply(self) -> Supply:
@@ -49,7 +51,7 @@ class InstallerUv(Uv):
             supply.settings["index-strategy"] = "first-index"
         return supply
 
-    def __call__(self, *arguments: str, stdin: str = "", variables: Mapping[str, str] | None = None) -> str:
+    def __call__(self, *arguments: str, **options: Any) -> str:
         limits = [cutoff_of(argument.removeprefix(_CUTOFF)) for argument in arguments if argument.startswith(_CUTOFF)]
         others = [argument for argument in arguments if not argument.startswith(_CUTOFF)]
         resolves = not {"install", "compile", "sync", "build"}.isdisjoint(arguments[:2])
@@ -60,7 +62,7 @@ class InstallerUv(Uv):
                     _write_page(Path(pages, package), self._listing(package))
                 settings = self._settings(Path(pages), paged, min([NEVER, *limits]))
                 try:
-                    return Uv(self.folder, settings, self.supply.environment)(*others, stdin=stdin, variables=variables)
+                    return Uv(self.folder, settings, self.supply.environment)(*others, **options)
                 except UvFailed as error:
                     named = set(map(canonicalize_name, _UNDATED.findall(error.output))) - paged
                     undated = {package for package in named if not all(file.time for file in self._listing(package))}
@@ -84,7 +86,7 @@ class InstallerUv(Uv):
         own = {
             "index": [tightened(index, limit) for index in indexes],
             "no-index": not asked,
-            "find-links": supply.links,
+            "find-links": [*supply.links, *self.links],
             "exclude-newer-package": by_package(supply.settings) | dict.fromkeys(paged, False),  # the listing did it
         }
         return tightened({"exclude-newer": False} | supply.settings | own, limit)

@@ -28,6 +28,7 @@ class Upload:
     filename: str
     size: int  # 0 where the index does not say
     url: str = field(default="", repr=False, compare=False)  # it may hold a password
+    source: Source | None = field(default=None, repr=False, compare=False)
 
 
 def read_uploads(source: Source, package: str) -> list[Upload] | None:
@@ -48,7 +49,8 @@ def read_uploads(source: Source, package: str) -> list[Upload] | None:
         sha256, is_wheel = file.digests.get("sha256", ""), file.package_type == "wheel"
         time = instant(file.upload_time) if file.upload_time else ""
         python, size = file.requires_python or "", file.size or 0
-        uploads.append(Upload(version, time, sha256, file.is_yanked, is_wheel, python, file.filename, size, file.url))
+        about = (sha256, file.is_yanked, is_wheel, python, file.filename, size)
+        uploads.append(Upload(version, time, *about, file.url, source))
     return uploads
 
 

@@ -43,7 +43,8 @@ class _Fact:
     wanted: _Term
 
 
-def explain(output: str, request: Request) -> Unresolved:
+def explain(output: str, request: Request, *, trusts_the_index: bool = False) -> Unresolved:
+    """Say why there is no solution. With `trusts_the_index`, a package that it lacks does not exist."""
     proof = _one_statement_per_line(output)
     premises = [clause for line in proof for clause in _premises(line)]
     facts = _facts(proof)
@@ -54,6 +55,8 @@ def explain(output: str, request: Request) -> Unresolved:
         cited = [clause for clause in premises if pattern.search(clause)] or [" ".join(output.split())]
         return shorten(scrub("; ".join(cited[-2:])), 400)
 
+    if trusts_the_index and is_outage(output):
+        return Unresolved(status="untestable", reason=f"{citing(_OUTAGE)}.", packages=packages)
     if is_outage(output) or not facts:
         return Unresolved(status="unknown", reason=f"The index gave no usable answer: {citing(_OUTAGE)}.")
     if any(map(_NO_WHEEL.search, premises)):
@@ -74,6 +77,16 @@ def explain(output: str, request: Request) -> Unresolved:
 def is_outage(output: str) -> bool:
     """Whether uv's "No solution found" rests on something that the index failed to give."""
     return _OUTAGE.search(output) is not None
+
+
+def lacks_a_package(output: str) -> list[str]:
+    """Name the packages of which the index had no page, as when it is down, or they do not exist."""
+    return re.findall(r"([\w.-]+) was not found in the package registry", " ".join(output.split()))
+
+
+def lacks_a_wheel(output: str) -> list[str]:
+    """Name the packages that would have to be built."""
+    return sorted(set(re.findall(r"[Ww]heels are required for `([\w.-]+)`", " ".join(output.split()))))
 
 
 def allowed_range(specifiers: Iterable[str]) -> VersionRange:

@@ -24,6 +24,8 @@ _BAD_WHEEL = re.compile(
     r"[Tt]he wheel is invalid|[Ff]ailed to install: (?s:(?!.*os error (?!2\))))|invalid package format"
     r"|does not match (?:the )?(?:given name|filename)"
 )
+_BAD_SOURCE = re.compile(r"[Tt]he build backend returned an error|does not appear to be a Python project")
+_MACHINES_FAULT = re.compile(r"No space left|Disk quota|Cannot allocate memory|signal: 9|Failed to fetch")
 _SEEN_BY_BUILDS = re.compile(
     r"PATH|HOME|TMPDIR|LANG|NETRC|(XDG|SSL_CERT|SSL_CLIENT|UV(?!_PUBLISH))_\w+|\w+_PROXY", re.IGNORECASE
 )
@@ -46,7 +48,22 @@ class NotInstallable(UvFailed):
     """A wheel arrived whole, and is itself at fault."""
 
 
+class BuildFailed(NotInstallable):
+    """A source release arrived whole, and does not build."""
+
+    @property
+    def release(self) -> tuple[str, str] | None:
+        found = re.search(r"Failed to (?:download and )?build `([\w.-]+)==([^`]+)`", self.output)
+        return (found[1], found[2]) if found else None
+
+
+class TooSlow(UvFailed):
+    pass
+
+
 def _failure(output: str) -> UvFailed:
+    if _BAD_SOURCE.search(output) and not _MACHINES_FAULT.search(output):
+        return BuildFailed(output)
     if "No solution found" in output:
         return NoSolution(output)
     return NotInstallable(output) if _BAD_WHEEL.search(output) else UvFailed(output)
@@ -79,25 +96,33 @@ class Uv:
             path.write_text(self._settings_text, encoding="utf-8")
             yield f"--config-file={path}"
 
-    def __call__(self, *arguments: str, stdin: str = "", variables: Mapping[str, str] | None = None) -> str:
+    def __call__(
+        self,
+        *arguments: str,
+        stdin: str = "",
+        variables: Mapping[str, str] | None = None,
+        sandbox: Sequence[str] = (),
+        seconds: float = TIMEOUT_SECONDS,
+    ) -> str:
+        """Run uv and give its output. `sandbox` is a command to run it under."""
         environment = allowed_variables(self.given_environment or os.environ)
-        if any(each.startswith("--no-binary=") for each in arguments):  # a build runs the release's own code
+        if sandbox or any(each.startswith("--no-binary=") for each in arguments):  # a build runs the release's own code
             environment = {name: value for name, value in environment.items() if _SEEN_BY_BUILDS.fullmatch(name)}
         environment |= {"UV_NO_WRAP": "1", "MACOSX_DEPLOYMENT_TARGET": f"{OLDEST_MACOS}.0", **(variables or {})}
         try:
             with self._settings_option() as settings:
                 done = subprocess.run(
-                    [_PROGRAM, "--color=never", "--no-progress", settings, *arguments],
+                    [*sandbox, _PROGRAM, "--color=never", "--no-progress", settings, *arguments],
                     input=stdin,
                     capture_output=True,
                     encoding="utf-8",
                     errors="replace",
                     cwd=self.folder,
                     env=environment,
-                    timeout=TIMEOUT_SECONDS,
+                    timeout=seconds,
                 )
         except subprocess.TimeoutExpired:
-            raise UvFailed(f"no answer within {TIMEOUT_SECONDS} s") from None
+            raise TooSlow(f"no answer within {seconds} s") from None
         if done.returncode:
             raise _failure(done.stderr)
         return done.stdout

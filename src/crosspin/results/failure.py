@@ -13,6 +13,8 @@ SITE, STANDARD_LIBRARY = "<site-packages>", "<stdlib>"  # stand for those folder
 _FRAME = re.compile(r' *File "(?P<file>[^"]+)", line (?P<line>\d+)(?:, in (?P<function>.+))?')
 _PYTEST_FRAME = re.compile(r"(?P<file>\S+\.py):(?P<line>\d+):(?: in (?P<function>\S+)| \w*)?")
 _EXCEPTION = re.compile(r"(?:E +)?(?P<kind>(?:\w+\.)*[A-Z_]\w*)(?::(?P<message>.*))?")
+_CYTHON_FILE = re.compile(r"[^/<].*\.p(?:yx|xd|xi)")  # named as it was when its package was built
+_NOTEBOOK_CELL = re.compile(r"\.ipynb, cell (\d+)$")
 _CAUSE, _CONTEXT = "The above exception was the direct cause", "During handling of the above exception"
 _MESSAGE_LINES = 3
 _NO_PART_OF_A_SIGNATURE = re.compile(
@@ -70,7 +72,8 @@ class Failure(msgspec.Struct, frozen=True):
     @property
     def position(self) -> tuple[int, ...]:
         """How far the user's own code had come."""
-        return tuple(frame.line for frame in self.frames if frame.is_users)
+        own = (frame for frame in self.frames if frame.is_users)
+        return tuple(int(part) for frame in own for part in (*_NOTEBOOK_CELL.findall(frame.file), frame.line))
 
 
 @functools.lru_cache(maxsize=10_000)
@@ -89,8 +92,16 @@ def read_failure(output: str, root: Path | None = None) -> Failure | None:
     return Failure(found.kind, found.message, tuple(_relative(frame, root) for frame in frames))
 
 
+def read_frames(stack: str, root: Path | None = None) -> tuple[Frame, ...]:
+    """Read a stack that ends in no exception."""
+    found = read_failure(f"{stack}\nStack", root)
+    return found.frames if found else ()
+
+
 def _relative(frame: Frame, root: Path | None) -> Frame:
     file = re.sub(r".*(?:site|dist)-packages(?=/)", SITE, frame.file)
+    if _CYTHON_FILE.fullmatch(file) and not (root and (root / file).exists()):
+        file = f"{SITE}/{file.removeprefix('src/')}"
     file = re.sub(r"^[^<].*/lib/python3\.\d+t?(?=/)", STANDARD_LIBRARY, file)
     return msgspec.structs.replace(frame, file=file.removeprefix(f"{root}/"))
 

@@ -7,7 +7,7 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from crosspin.engine.judge.command import PORT_IN_USE
+from crosspin.engine.judge.command import PORT_IN_USE, SERVER
 from crosspin.engine.judge.trouble import CROWDED, REFUSED
 from crosspin.engine.pool import NEVER, Pool, Task
 from crosspin.locking.model import Changes, Lock
@@ -34,6 +34,7 @@ class Driver:
     keep: Callable[[Task, CellResult], None] = lambda task, result: None  # is given each new result
     deadline: float = NEVER  # by `time.monotonic`
     max_runs: float = float("inf")
+    first_run: int = 1  # its number in the progress
     is_open_ended: bool = False  # no total is known, so each run is told with its outcome
 
     runs: int = 0
@@ -99,7 +100,8 @@ class Driver:
             was_in_the_way = len(groups[0]) > 1 and _shows_crowding(result)
             if was_in_the_way and not self.is_crowded:
                 self.progress(Update("Two runs may have got in each other's way, so they now go one at a time."))
-            self.is_crowded |= was_in_the_way and self.is_open_ended
+            is_server = any(SERVER in probe.facts for probe in result.results)
+            self.is_crowded |= (was_in_the_way or is_server) and self.is_open_ended
             if was_in_the_way or (_is_worth_retrying(result) and self._retries_in_vain < _MAX_RETRIES_IN_VAIN):
                 for _, again in self._from_pool([[task]], 0):
                     self._retries_in_vain = self._retries_in_vain + 1 if again.has_unknown else 0
@@ -130,7 +132,10 @@ class Driver:
             self.progress(Update(f"{result.name}: {result.status}", done if total else 0, total))
         elif result.stage != "resolve":
             outcome = "passes" if result.status == "pass" else shorten(str(failure_of(result)), 110)
-            number, why = f"[{self.runs}]" if result.ran else "[skipped]", f" ({task.why})" if task.why else ""
+            number, why = (
+                f"[{self.first_run - 1 + self.runs}]" if result.ran else "[skipped]",
+                f" ({task.why})" if task.why else "",
+            )
             self.progress(Update(f"{number} {result.name}{why}: {outcome}"))
 
 
@@ -139,7 +144,7 @@ def _key(task: Task) -> str:
     cell, is_locked = task.cell, isinstance(task.resolution, Lock | Changes)
     versions = [cell.request.python, task.resolution] if is_locked else [cell.name, cell.request]
     probes = [(str(spec.id), spec.source) for spec in cell.probes]
-    return digest([cell.name if cell.matrix else "", versions, probes, task.afresh])
+    return digest([cell.name if cell.matrix else "", versions, probes, task.afresh, task.attempt])
 
 
 def _as_that_of(cell: Cell, result: CellResult) -> CellResult:

@@ -1,11 +1,12 @@
 """What a search is: a generator that yields the versions to try, some at a time, and is sent their outcomes."""
 
 from collections.abc import Callable, Generator, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from crosspin.locking.model import Unresolved
 from crosspin.results.model import CellResult
+from crosspin.specs.model import Watch
 
 Asked = TypeVar("Asked")  # how a search names versions, such as by a cell or by a place in a list
 Found = TypeVar("Found")
@@ -22,9 +23,10 @@ class Candidate:
     changes: Versions  # those, and all that the resolver had to move with them
     why: str = ""
     workarounds: tuple[str, ...] = ()
-    from_source: tuple[str, ...] = ()  # the packages whose releases here have no wheel
     afresh: bool = False  # it has run before, and is to run once more
+    attempt: int = 0  # tells such runs apart
     unresolved: Unresolved | None = None
+    watch: Watch = field(default_factory=Watch)
 
 
 def answer(search: Search[Asked, Found], outcomes_of: Callable[[Sequence[Asked]], Sequence[CellResult]]) -> Found:

@@ -14,6 +14,15 @@ from crosspin.specs.pytest_config import PytestConfig
 from crosspin.utils.files import digest
 
 
+class Watch(msgspec.Struct, frozen=True, kw_only=True):
+    """How a search follows one run of a user's command."""
+
+    url: str = ""  # where it must answer, as a server
+    patience: float = 0  # if set, it is stopped after so many seconds with no output
+    goal: tuple[str, int] | None = None  # a file and a line that a pass must get to
+    calls: bool = False  # find out which packages it calls, which slows it down
+
+
 class ProbeSpec(msgspec.Struct, frozen=True, kw_only=True):
     id: ProbeId
     test: str  # a built-in's is relative to the cell side, a project's own is absolute
@@ -30,6 +39,7 @@ class ProbeSpec(msgspec.Struct, frozen=True, kw_only=True):
     model: str = ""
     options: dict[str, Any] = {}
     pytest_config: PytestConfig | None = None
+    watch: Watch | None = None
     isolated: bool = True  # it has an empty home, no network, and none of the user's variables
     set_env: dict[str, str] = {}
     pass_env: tuple[str, ...] = ()  # patterns for names

@@ -15,17 +15,21 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
 from crosspin.answers.pasted.documents import PoetryDependencies, poetry_requirements
+from crosspin.answers.pasted.text import read_pasted
+from crosspin.engine.environments.model import under
+from crosspin.engine.sandbox.mirror import Mirror
 from crosspin.errors import BadInput
 from crosspin.locking.own_wheel import ALWAYS, OwnWheel, build_own_wheel
 from crosspin.locking.uv import Uv
 from crosspin.specs.project_files import files_under
 from crosspin.specs.pytest_config import find_pytest_config
-from crosspin.utils.files import read_text
+from crosspin.utils.files import digest, read_text
 from crosspin.utils.requirements import normalize, package_of
 from crosspin.utils.toml import parse_toml
 from crosspin.workflows.tox_settings import ToxSettings, read_tox_settings
 
 _MAX_BYTES = 1_000_000
+_LARGE_BYTES = 64_000_000  # a larger file is linked, and not copied
 # For groups, extras and requirements files alike. One for development counts only if there is none for tests.
 _FOR_TESTS, _FOR_DEVELOPMENT = re.compile(r"\b(tests?|testing)\b"), re.compile(r"\bdev(elop|elopment)?\b")
 _INCLUDE = re.compile(r"\s*(?:-r\s*|--requirement[\s=]+)(\S+)")
@@ -98,7 +102,7 @@ def read_declarations(root: Path, uv: Uv) -> Declarations:
         wheel, name, requires = None, canonicalize_name(project.name), _checked(project.dependencies)
         extras = {canonicalize_name(extra): tuple(each) for extra, each in project.optional_dependencies.items()}
     if not requires and (root / "requirements.txt").is_file():
-        requires = _listed(root / "requirements.txt")
+        requires = listed_requirements(root / "requirements.txt")
     tox = read_tox_settings(root)
     needs = _for_tests([*extras.items(), *_groups(pyproject), *_lists(root)], tox, root)
     further = (each for each in _with_own_extras(needs, name, extras) if each not in requires)
@@ -107,6 +111,15 @@ def read_declarations(root: Path, uv: Uv) -> Declarations:
     supported = (minor for minor in minors if Version(minor) >= _OLDEST_PYTHON and (not wheel or wheel.supports(minor)))
     pythons = sorted(supported, key=Version)
     return Declarations(name if is_package else "", wheel, requires, tuple(dict.fromkeys(further)), tox, pythons)
+
+
+def read_copy(root: Path, work: Path, uv: Uv) -> Declarations:
+    """Read the same from a copy in `work`, since a build leaves files where it runs."""
+    top = work / "source" / digest(str(root))
+    if not top.exists():
+        top.parent.mkdir(exist_ok=True)
+        Mirror(top=top, copied={root: _LARGE_BYTES}).build()
+    return read_declarations(under(top, root), uv)
 
 
 def find_tests(root: Path) -> list[str]:
@@ -160,19 +173,23 @@ def _groups(pyproject: _Pyproject) -> Iterator[tuple[str, Sequence[str]]]:
 
 def _lists(root: Path) -> Iterator[tuple[str, Sequence[str]]]:
     for path in (path for pattern in _LISTS for path in sorted(root.glob(pattern))):
-        yield path.relative_to(root).as_posix(), _listed(path)
+        yield path.relative_to(root).as_posix(), listed_requirements(path)
 
 
-def _listed(path: Path) -> tuple[str, ...]:
-    """With the files that it includes by `-r`."""
-    files, lines = [path.resolve()], []
+def listed_requirements(path: Path) -> tuple[str, ...]:
+    """Read a requirements file, with the files that it includes."""
+    return _checked(line for lines in requirement_lines(path).values() for line in lines)
+
+
+def requirement_lines(path: Path) -> dict[Path, list[str]]:
+    """Give the lines of a requirements file and of each that it includes by `-r`, without comments and hashes."""
+    files, lines = [path.resolve()], {}
     for file in files:
-        for line in read_text(file, _MAX_BYTES).splitlines():
-            if not (included := _INCLUDE.match(line)):
-                lines.append(re.sub(r"(^|\s)(#|--|\\$).*", "", line))
-            elif (other := (file.parent / included[1]).resolve()) not in files and other.is_file():
-                files.append(other)
-    return _checked(lines)
+        text = read_pasted(str(file), may_be_empty=True).splitlines()
+        lines[file] = [re.sub(r"(^|\s)(#|--|\\$).*", "", line).strip() for line in text if not _INCLUDE.match(line)]
+        included = ((file.parent / found[1]).resolve() for found in map(_INCLUDE.match, text) if found)
+        files += (other for other in included if other not in files and other.is_file())
+    return lines
 
 
 def _checked(lines: Iterable[str]) -> tuple[str, ...]:
@@ -189,7 +206,7 @@ def _for_tests(lists: Sequence[tuple[str, Sequence[str]]], tox: ToxSettings, roo
         return [need for name, needs in lists if pattern.search(name.lower().replace("_", "-")) for need in needs]
 
     included = (root / found[1] for found in map(_INCLUDE.match, tox.deps) if found)
-    of_tox = [*tox.deps, *(need for path in included if path.is_file() for need in _listed(path))]
+    of_tox = [*tox.deps, *(need for path in included if path.is_file() for need in listed_requirements(path))]
     wanted = set(map(canonicalize_name, tox.lists))
     of_tox += [need for name, needs in lists if canonicalize_name(name) in wanted for need in needs]
     needs = _checked([*named(_FOR_TESTS), *of_tox]) or _checked(named(_FOR_DEVELOPMENT))

@@ -14,7 +14,7 @@ _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013", "''\"\"--", 
 _QUOTE_MARKS = re.compile(r"^(?:[ \t]*>)+ ?", re.MULTILINE)
 
 
-def read_pasted(name: str) -> str:
+def read_pasted(name: str, *, may_be_empty: bool = False) -> str:
     """`-` is standard input."""
     try:
         with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
@@ -25,7 +25,7 @@ def read_pasted(name: str) -> str:
         raise BadInput(f"{name}: is larger than the limit of {MAX_BYTES:,} bytes; give only the part that matters")
     # PowerShell's `>` writes UTF-16. All that is looked for is ASCII, so other bytes may be lost.
     text = content.decode(json.detect_encoding(content), errors="replace")
-    if not text.strip():
+    if not (text.strip() or may_be_empty):
         raise BadInput(f"{'standard input' if name == '-' else name} is empty")
     return text
 

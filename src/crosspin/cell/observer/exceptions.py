@@ -10,12 +10,30 @@ import sys
 from typing import Any
 
 from .eventlog import Log
+from .patching import after_import
 
 _MAX_CHARACTERS = 100_000
 
 
 def start(log: Log) -> None:
     sys.addaudithook(functools.partial(_note_uncaught, log))
+    # These two show an exception in a form of their own, and the process goes on.
+    after_import("rich.traceback", lambda rich: _log_before(log, rich.Traceback, "from_exception"))
+    after_import("IPython.core.interactiveshell", lambda core: _log_before(log, core.InteractiveShell, "showtraceback"))
+
+
+def _log_before(log: Log, owner: type, name: str) -> None:
+    """Make a method log the exception that is being handled."""
+    original = vars(owner).get(name)
+    function: Any = getattr(original, "__func__", original)
+
+    def logged(*arguments: Any, **options: Any) -> Any:
+        if error := sys.exc_info()[1]:
+            log_exception(log, error)
+        return function(*arguments, **options)
+
+    if original:
+        setattr(owner, name, classmethod(logged) if isinstance(original, classmethod) else logged)
 
 
 def log_exception(log: Log, error: BaseException) -> None:

@@ -5,9 +5,11 @@ from pathlib import Path
 from crosspin.answers.pasted.text import read_pasted
 from crosspin.cli import INTERRUPTED, options
 from crosspin.cli.terminal import log, print_json, say, workaround_lines
+from crosspin.errors import BadInput
 from crosspin.utils.text import count
 from crosspin.workflows.fix import FixRequest, fix
 from crosspin.workflows.fix.report import Fix, FixReport
+from crosspin.workflows.fix.request import MAX_RUNS
 
 _HEADLINES = {
     "passes": "Nothing to fix",
@@ -19,23 +21,32 @@ _HEADLINES = {
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s [OPTION]... -- COMMAND"
+    parser.usage = "%(prog)s [OPTION]... -- COMMAND | NOTEBOOK.ipynb"
     add = parser.add_argument
-    options.add_command(parser)
-    add("--freeze", metavar="FILE", help="make the environment from this `pip freeze`; - is standard input")
+    add("notebook", nargs="?", metavar="NOTEBOOK.ipynb", help="run this notebook in place of a command")
+    options.add_command(parser, takes_a_version=True)
+    add("--write", action="store_true", help="put the first fix into the project's own files")
+    add("--all", action="store_true", help="go on to other fixes, however long that takes")
+    add("--url", default="", help="where the command must answer, if it is a server")
+    add("--freeze", metavar="FILE", help="make the environment from this list of versions; - is standard input")
     add("--keep", action="append", default=[], metavar="PACKAGE", help="do not change this (repeatable)")
-    add("--max-runs", type=options.positive, default=30, metavar="N", help="the most runs to try (default: 30)")
+    add("--max-runs", type=options.positive, default=MAX_RUNS, metavar="N", help=f"the most runs (default: {MAX_RUNS})")
     options.add_json(parser)
 
 
 def execute(args: argparse.Namespace) -> int:
+    if args.notebook and (args.rest or not args.notebook.lower().endswith(".ipynb")):
+        raise BadInput("give the command after --, as in: -- python convert.py")
     request = FixRequest(
-        command=args.rest,
+        command=args.rest or ([args.notebook] if args.notebook else []),
         probes=args.probe,
         python=args.python,
         freeze=read_pasted(args.freeze) if args.freeze else None,
         keep=args.keep,
         outputs=args.outputs,
+        url=args.url,
+        write=args.write,
+        wants_all=args.all,
         max_runs=args.max_runs,
         timeout=args.timeout,
         sandbox=options.sandbox_of(args),
@@ -57,14 +68,16 @@ def _lines(report: FixReport) -> Iterator[str]:
             yield from _workaround_lines("Or keep" if number else "Keep", each)
         else:
             yield from _fix_lines("Or change" if number else "Change", each)
+        if report.diff and not number:
+            yield f"\nWritten; the command above installs it:\n{report.diff}"
     for each in report.unconfirmed:
         yield from _fix_lines("Passed once, but not confirmed:", each)
 
 
 def _fix_lines(opening: str, fix: Fix) -> Iterator[str]:
-    moves = (f"{name} {change.before or 'absent'} -> {change.after}" for name, change in fix.changes.items())
-    yield f"\n{opening} {', '.join(moves)}:"
+    yield f"\n{opening} {fix}:"
     yield f"  {fix.install}"
+    yield from (f"  It breaks a requirement: {broken}." for broken in fix.breaks)
 
 
 def _workaround_lines(opening: str, fix: Fix) -> Iterator[str]:

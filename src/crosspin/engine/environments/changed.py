@@ -10,7 +10,7 @@ from pathlib import Path
 from crosspin.engine.environments.installed import UserEnvironment
 from crosspin.engine.environments.model import OBSERVER_FILE, Installation, metadata_in, under
 from crosspin.locking.model import Changes
-from crosspin.locking.uv import Uv
+from crosspin.locking.uv import Uv, UvFailed
 from crosspin.specs.model import Cell
 from crosspin.utils.files import remove_tree
 
@@ -24,7 +24,9 @@ class ChangedEnvironment:
         interpreter, packages, added = self._original.interpreter, self._original.packages, self._folder / "added"
         remove_tree(self._folder)
         site = under(added, interpreter.purelib)
-        self._add({name: version for name, version in versions.changed.items() if version}, cell, added)
+        releases = {name: version for name, version in versions.changed.items() if version}
+        # The same releases again are a test for damage, and a damaged file may be a link into uv's cache.
+        self._add(releases, added, from_cache=not versions.changed.items() <= self._original.versions.items())
         site.mkdir(parents=True, exist_ok=True)
         (site / OBSERVER_FILE).write_text(self._observer, encoding="ascii")
         replaced = [packages[name] for name in versions.changed if name in packages]
@@ -38,17 +40,19 @@ class ChangedEnvironment:
             frozenset(_outermost(files, set(map(Path, interpreter.sites)))),
         )
 
-    def _add(self, releases: Mapping[str, str], cell: Cell, added: Path) -> None:
+    def _add(self, releases: Mapping[str, str], added: Path, *, from_cache: bool) -> None:
         """Install under a prefix of our own, and move each part to where this environment has it."""
         if not releases:
             return
         interpreter, staged = self._original.interpreter, self._folder / "staged"
         pins = [f"{name}=={version}" for name, version in releases.items()]
         options = ["--no-deps", "--only-binary=:all:", f"--python={interpreter.executable}", f"--prefix={staged}"]
-        options += (f"--no-binary={package}" for package in cell.request.from_source)
-        if releases.items() & self._original.versions.items():  # a damaged file may be a link into uv's cache
-            options.append("--no-cache")
-        self._uv("pip", "install", *options, *pins)
+        try:  # the index was asked when the change was planned
+            self._uv("pip", "install", *options, *pins, "--offline" if from_cache else "--no-cache")
+        except UvFailed:
+            if not from_cache:
+                raise
+            self._uv("pip", "install", *options, *pins)
         places = {staged / "bin": interpreter.scripts, staged / "share": f"{interpreter.prefix}/share"}
         places |= dict.fromkeys(staged.glob("lib*/python*/*-packages"), interpreter.purelib)
         for part, place in places.items():

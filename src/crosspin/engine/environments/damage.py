@@ -20,11 +20,15 @@ def doubtful_packages(environment: UserEnvironment, failure: Failure, suspects: 
     Bytecode is in no record, so an error in loading it makes every suspect doubtful.
     """
     has_bad_bytecode = bool(_BAD_BYTECODE.search(failure.message))
-    packages = (package for package in map(environment.packages.get, suspects) if package and not package.fixed_because)
-    return [package.name for package in packages if has_bad_bytecode or not _is_intact(package)]
+    packages = (
+        package
+        for package in map(environment.packages.get, suspects)
+        if package and not (package.fixed_because or package.conda_name)
+    )
+    return [package.name for package in packages if has_bad_bytecode or not is_intact(package)]
 
 
-def _is_intact(package: Package) -> bool:
+def is_intact(package: Package) -> bool:
     for name, checksum, size, *_ in ([*row, "", ""] for row in record_of(package.metadata)):
         path = package.metadata.parent / name
         if name.endswith(".pyc") or package.metadata in path.parents:
@@ -32,13 +36,13 @@ def _is_intact(package: Package) -> bool:
         if not path.is_file():
             return False
         if path.stat().st_size > _MAX_HASHED_BYTES:
-            is_intact = size == str(path.stat().st_size)
+            is_same = size == str(path.stat().st_size)
         elif name.startswith(".."):  # an installer rewrites a script's first line, which goes wrong if it is moved
             shebang = re.match(rb"#!(/\S+)", path.read_bytes())
-            is_intact = not shebang or os.path.exists(shebang[1])  # noqa: PTH110
+            is_same = not shebang or os.path.exists(shebang[1])  # noqa: PTH110
         else:
-            is_intact = checksum == _checksum(path.read_bytes())
-        if not is_intact:
+            is_same = checksum == _checksum(path.read_bytes())
+        if not is_same:
             return False
     return True
 

@@ -1,11 +1,13 @@
 """Reads the environment that a user's command runs in. Nothing in it is imported or changed."""
 
+import contextlib
 import functools
 import json
 import os
+import re
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import PathDistribution
 from pathlib import Path
@@ -18,9 +20,12 @@ from packaging.version import InvalidVersion, Version
 
 from crosspin.engine.environments.model import Interpreter, brings_program, listed_files
 from crosspin.errors import BadInput
+from crosspin.locking.settings import project_folders
 from crosspin.utils.text import first_line
 
 _SECONDS = 60
+_CONDAS = ("conda", "mamba", "micromamba")
+_WHERE = {"poetry": ("env", "info", "--path"), "pipenv": ("--venv",)}  # how each tool is asked for its environment
 _QUESTION = """
 import json, os, sys, sysconfig
 real, purelib = os.path.realpath, sysconfig.get_path("purelib")
@@ -42,12 +47,18 @@ class Package:
     requires: tuple[Requirement, ...]
     installer: str
     fixed_because: str  # why no other release can take its place, if none can
+    conda_name: str = ""  # if conda installed it
 
     @property
     def location(self) -> Path | None:
         """The folder or file that it was installed from, if any."""
         url = json.loads(PathDistribution(self.metadata).read_text("direct_url.json") or "{}").get("url", "")
-        return Path(unquote(urlsplit(url).path)).resolve() if url.startswith("file:") else None
+        return Path(unquote(urlsplit(url).path)).resolve() if url.startswith("file:") and not self.conda_name else None
+
+    @functools.cached_property
+    def optional(self) -> list[str]:
+        """The requirements of its extras, as they are written."""
+        return [line for line in PathDistribution(self.metadata).requires or () if "extra" in line.partition(";")[2]]
 
     @functools.cached_property
     def files(self) -> list[str]:
@@ -83,13 +94,18 @@ class UserEnvironment:
                     yield package, requirement
 
 
-def find_python(root: Path, given: str | None) -> str | None:
-    """Find the interpreter of `given`, which may be a folder; or else of the active environment, or of `.venv`."""
+def find_python(root: Path, given: str | None, words: Sequence[str] = ()) -> str | None:
+    """Find the interpreter of `given`, which may be a folder.
+
+    Or else that of the environment which a command's words choose, of the active one, or of `.venv` or `venv`.
+    """
     if given is None:
-        active = [os.environ.get("VIRTUAL_ENV"), os.environ.get("CONDA_PREFIX"), ".venv"]
+        active = [os.environ.get("VIRTUAL_ENV"), os.environ.get("CONDA_PREFIX"), ".venv", "venv"]
         if os.environ.get("CONDA_DEFAULT_ENV") == "base":  # which conda activates in every shell
             active.append(active.pop(1))
-        given = next((each for each in active if each and (root / each).is_dir()), None)
+        given = next(
+            (each for each in [_chosen_by(words, root), *active] if each and (root / each / "bin").is_dir()), None
+        )
     if given is None:
         return None
     path = root / Path(given).expanduser()
@@ -98,12 +114,37 @@ def find_python(root: Path, given: str | None) -> str | None:
     return str(path) if path.exists() else shutil.which(given) or given
 
 
+def _chosen_by(words: Sequence[str], root: Path) -> str | None:
+    """Find the environment that a command runs in whatever is active, as `venv/bin/python` and `poetry run` do."""
+    program, *rest = words or [""]
+    if "/" in program:
+        folder = (root / program).parent.parent
+        return str(folder) if (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists() else None
+    if rest[:1] != ["run"]:
+        return None
+    if program == "uv":
+        return next((str(folder / ".venv") for folder in project_folders(root)[:1]), None)
+    option = re.match(r"run (?:-[\w-]+ )*?(-n|--name|-p|--prefix)[ =](\S+)", " ".join(rest))
+    if program in _CONDAS and option and option[1] in ("-p", "--prefix"):
+        return option[2]
+    with contextlib.suppress(OSError, subprocess.SubprocessError, ValueError, KeyError):
+        ask = functools.partial(
+            subprocess.check_output, cwd=root, text=True, stderr=subprocess.DEVNULL, timeout=_SECONDS
+        )
+        if program in _CONDAS and option:
+            folders = json.loads(ask([program, "env", "list", "--json"]))["envs"]
+            return next((folder for folder in folders if Path(folder).name == option[2]), None)
+        return ask([program, *_WHERE[program]]).strip()
+    return None
+
+
 def read_environment(python: str) -> UserEnvironment:
     interpreter = _ask(python)
     packages: dict[str, Package] = {}
+    from_conda = _conda_names(Path(interpreter.prefix))
     for site in map(Path, interpreter.sites):
         for metadata in (*sorted(site.glob("*.dist-info")), *sorted(site.glob("*.egg-info"))):
-            if package := _package(metadata, interpreter.markers):
+            if package := _package(metadata, interpreter.markers, from_conda.get(metadata.name, "")):
                 first = packages.setdefault(package.name, package)  # which is the one that gets imported
                 if first.metadata.parent == site and first.version != package.version:
                     raise BadInput(f"{site} has both {first.metadata.name} and {metadata.name}; remove the leftover")
@@ -125,7 +166,16 @@ def _ask(python: str) -> Interpreter:
     return interpreter
 
 
-def _package(metadata: Path, markers: dict[str, str]) -> Package | None:
+def _conda_names(prefix: Path) -> dict[str, str]:
+    """Name conda's package for each .dist-info or .egg-info that it brought."""
+    return {
+        folder: record.stem.rsplit("-", 2)[0]
+        for record in prefix.glob("conda-meta/*.json")
+        for folder in re.findall(r'site-packages/([^/"]+-info)\b', record.read_text(encoding="utf-8"))
+    }
+
+
+def _package(metadata: Path, markers: dict[str, str], conda_name: str) -> Package | None:
     found = PathDistribution(metadata)
     try:
         name, version = found.metadata["Name"], found.metadata["Version"]
@@ -137,14 +187,13 @@ def _package(metadata: Path, markers: dict[str, str]) -> Package | None:
         return None
     installer = first_line(found.read_text("INSTALLER") or "")
     fixed_because = ""
-    if installer == "conda":
-        fixed_because = "conda installed it"
-    elif found.read_text("direct_url.json"):
+    conda_name = conda_name or (canonicalize_name(name) if installer == "conda" else "")
+    if found.read_text("direct_url.json") and not conda_name:  # conda's say where they were built
         fixed_because = "it was installed from a folder or a URL"
     elif found.read_text("RECORD") is None:
         fixed_because = "it does not list its files"
     requires = tuple(_requirements(found, markers))
-    return Package(canonicalize_name(name), version, metadata, requires, installer, fixed_because)
+    return Package(canonicalize_name(name), version, metadata, requires, installer, fixed_because, conda_name)
 
 
 def _requirements(found: PathDistribution, markers: dict[str, str]) -> Iterator[Requirement]:

@@ -7,19 +7,23 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import distributions
 from pathlib import Path
 
 from packaging.specifiers import Specifier
 from packaging.utils import parse_wheel_filename
+from packaging.version import Version
 
 from crosspin.engine.environments.model import OBSERVER_FILE, Installation, Interpreter, metadata_in
 from crosspin.errors import Unavailable
 from crosspin.locking.model import Lock
 from crosspin.locking.uv import Uv, UvFailed, target_options
 from crosspin.specs.model import Cell
+from crosspin.utils.cache import work_folder
 from crosspin.utils.files import remove_tree
+
+MINORS = tuple(f"3.{minor}" for minor in range(8, max(sys.version_info.minor, 14) + 1))  # that commands can run on
 
 
 def interpreter(python: str) -> str:
@@ -33,16 +37,27 @@ def interpreter(python: str) -> str:
     return python
 
 
+def find_interpreter(minor: str, uv: Uv, *, may_download: bool = False) -> str | None:
+    """Find a minor of Python on this machine. With `may_download`, uv fetches one if its settings allow that."""
+    with contextlib.suppress(UvFailed):
+        return uv("python", "find", "--no-project", "--system", interpreter(minor)).strip()
+    with contextlib.suppress(UvFailed), work_folder() as work:
+        if may_download:
+            uv("venv", "--no-project", f"--python={minor}", str(work / "trial"))
+            return find_interpreter(minor, uv)
+    return None
+
+
 def pythons_at_hand(minors: Sequence[str], uv: Uv) -> list[str]:
     """Keep the minors that this machine has, or that uv may download."""
-
-    def is_at_hand(minor: str) -> bool:
-        with contextlib.suppress(UvFailed):
-            return bool(uv("python", "find", "--no-project", interpreter(minor)))
-        return False
-
     may_download = os.environ.get("UV_PYTHON_DOWNLOADS", "").lower() not in ("never", "manual", "false", "0")
-    return [minor for minor in minors if may_download or is_at_hand(minor)]
+    return [minor for minor in minors if may_download or find_interpreter(minor, uv)]
+
+
+def nearest_first(minor: str, minors: Iterable[str]) -> list[str]:
+    """Sort minors by their distance from one, the older first."""
+    own = Version(minor).minor if minor.startswith("3") else 0
+    return sorted(minors, key=lambda other: (abs(Version(other).minor - own), Version(other)))
 
 
 def create_venv(folder: Path, python: str, uv: Uv) -> None:

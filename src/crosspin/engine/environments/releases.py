@@ -1,84 +1,119 @@
-"""The releases that can be installed for a user's Python, and a look inside their wheels."""
+"""The releases that can be installed for a user's Python, and a look inside any release."""
 
-import contextlib
 import functools
 import re
-import tempfile
-from collections.abc import Iterator
-from pathlib import Path
 
+from msgspec.structs import replace
 from packaging import tags
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
+from crosspin.engine.environments.contents import Contents, published_contents
 from crosspin.engine.environments.model import Interpreter
 from crosspin.locking.index import Index, NotListed
 from crosspin.locking.pages import Upload
 
-MAX_LOOK_BYTES = 100_000_000  # a larger wheel is not worth fetching just to look for a name
-
 
 class InstallableReleases:
-    def __init__(self, index: Index, interpreter: Interpreter, work: Path) -> None:
-        self.uv, self.prefetch = index.uv, index.prefetch
-        self._index, self._interpreter, self._work = index, interpreter, work
+    def __init__(self, index: Index, interpreter: Interpreter, *, with_sources: bool = False) -> None:
+        """`with_sources` counts the source releases of packages that take no compiler as installable."""
+        self.index, self.interpreter, self.with_sources = index, interpreter, with_sources
+        self.prefetch = index.prefetch
         python = Version(interpreter.version).release[:2]
         name = f"cp{python[0]}{python[1]}"
         abi = f"{name}t" if interpreter.is_free_threaded else name
         self._tags = {*tags.cpython_tags(python, [abi]), *tags.compatible_tags(python, name)}
-        self._wheels = functools.cache(self._fitting_wheels)
+        self._files = functools.cache(self._files_by_release)
+        self._fitting = functools.cache(self._fitting_files)
         self._dates = functools.cache(self._first_uploads)
+        self.contents = functools.cache(self._contents)
 
     def of(self, package: str) -> list[str]:
         """Oldest first, without yanked releases and pre-releases. Empty for a package that the index lacks."""
-        return [str(version) for version in sorted(self._wheels(package))]
+        return [str(version) for version in self._fitting(package)]
+
+    def for_any_python(self, package: str) -> list[str]:
+        """List the same, with those that cannot be installed here."""
+        return [str(version) for version, files in self._files(package).items() if _is_offered(version, files)]
+
+    def on_python(self, minor: str) -> "InstallableReleases":
+        other = replace(self.interpreter, version=f"{minor}.99", is_free_threaded=False)
+        return InstallableReleases(self.index, other, with_sources=self.with_sources)
 
     def date(self, package: str, version: str) -> str:
         """When it came out, or nothing. `2.7.1+cpu` came out with 2.7.1."""
         return self._dates(package).get(Version(Version(version).public), "")
 
     def size(self, package: str, version: str) -> int:
-        """Give the bytes of a release's wheel, or 0 if the index does not say."""
-        wheel = self._wheels(package).get(Version(version))
-        return wheel.size if wheel else 0
+        """Give the bytes of a release's download, or 0 if the index does not say."""
+        file = self._fitting(package).get(Version(version))
+        return file.size if file else 0
+
+    def can_install(self, package: str, version: str) -> bool:
+        """Tell the same of one release, which may be yanked or a pre-release."""
+        return self._best(package, self._files(package).get(Version(version), [])) is not None
 
     def has_wheel(self, package: str, version: str) -> bool:
-        """Tell whether a wheel of this release fits, a yanked one included."""
-        wheels = (upload for upload in self._uploads(package) if upload.is_wheel and upload.version == Version(version))
-        return any(map(self._fits, wheels))
+        return any(map(self._fits, self._files(package).get(Version(version), [])))
 
-    def is_small(self, package: str) -> bool:
-        return all(wheel.size <= MAX_LOOK_BYTES for wheel in self._wheels(package).values())
+    def source_to_build(self, package: str, version: str) -> Upload | None:
+        """Give a release's source, if no wheel of it fits."""
+        files = self._files(package).get(Version(version), [])
+        return None if self.has_wheel(package, version) else next(filter(self._is_source, files), None)
 
-    @contextlib.contextmanager
-    def unpacked(self, package: str, version: str) -> Iterator[Path]:
-        """The wheel's files, in a folder of their own. None of its code runs."""
-        with tempfile.TemporaryDirectory(dir=self._work) as folder:
-            options = ["--no-deps", "--only-binary=:all:", f"--python={self._interpreter.executable}"]
-            self.uv("pip", "install", *options, f"--target={folder}", f"{package}=={version}")
-            yield Path(folder)
+    def is_compiled(self, package: str) -> bool:
+        """Tell whether the newest release that has wheels has none for all platforms."""
+        wheels = (
+            [file.filename for file in files if file.is_wheel] for files in reversed(self._files(package).values())
+        )
+        return not any(name.endswith("-any.whl") for name in next(filter(None, wheels), ["-any.whl"]))
 
-    def _uploads(self, package: str) -> list[Upload]:
+    def _contents(self, package: str, version: str) -> Contents | None:
+        files = self._files(package).get(Version(version), [])
+        best = max(files, key=lambda file: (self._fits(file), file.is_wheel, "linux" in file.filename), default=None)
+        return published_contents(best) if best else None
+
+    def _files_by_release(self, package: str) -> dict[Version, list[Upload]]:
+        releases: dict[Version, list[Upload]] = {}
         try:
-            return self._index.uploads(package)
+            for upload in self.index.uploads(package):
+                releases.setdefault(upload.version, []).append(upload)
         except NotListed:
-            return []
+            return {}
+        return dict(sorted(releases.items()))
 
     def _first_uploads(self, package: str) -> dict[Version, str]:
-        latest_first = sorted(self._uploads(package), key=lambda upload: upload.time, reverse=True)
-        return {Version(upload.version.public): upload.time for upload in latest_first}
+        releases = reversed(self._files(package).items())
+        return {Version(version.public): min(file.time for file in files) for version, files in releases}
 
-    def _fitting_wheels(self, package: str) -> dict[Version, Upload]:
-        usable = (each for each in self._uploads(package) if each.is_wheel and not each.yanked)
-        return {each.version: each for each in usable if not each.version.is_prerelease and self._fits(each)}
+    def _fitting_files(self, package: str) -> dict[Version, Upload]:
+        offered = {version: files for version, files in self._files(package).items() if _is_offered(version, files)}
+        best = {
+            version: self._best(package, [file for file in files if not file.yanked])
+            for version, files in offered.items()
+        }
+        return {version: file for version, file in best.items() if file}
 
-    def _fits(self, wheel: Upload) -> bool:
+    def _best(self, package: str, files: list[Upload]) -> Upload | None:
+        """A release with wheels only for other Pythons is left to those."""
+        if self.with_sources and not any(file.is_wheel for file in files) and not self.is_compiled(package):
+            return next(filter(self._is_source, files), None)
+        return next(filter(self._fits, files), None)
+
+    def _is_source(self, file: Upload) -> bool:
+        return file.filename.endswith((".tar.gz", ".zip")) and _allows(file.requires_python, self.interpreter.version)
+
+    def _fits(self, file: Upload) -> bool:
         try:
-            wheel_tags = parse_wheel_filename(wheel.filename)[3]
+            is_for_here = file.is_wheel and not self._tags.isdisjoint(parse_wheel_filename(file.filename)[3])
         except InvalidWheelFilename:
             return False
-        return not self._tags.isdisjoint(wheel_tags) and _allows(wheel.requires_python, self._interpreter.version)
+        return is_for_here and _allows(file.requires_python, self.interpreter.version)
+
+
+def _is_offered(version: Version, files: list[Upload]) -> bool:
+    return not version.is_prerelease and not all(file.yanked for file in files)
 
 
 def _allows(requires_python: str, version: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 import signal
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -11,13 +12,20 @@ from crosspin.engine.judge.events import Event, failure, of_kind
 from crosspin.engine.judge.evidence import Exit, stopped_early
 from crosspin.engine.judge.trouble import KILLED, command_trouble
 from crosspin.engine.observer import Facts
-from crosspin.results.failure import Failure, read_failure
+from crosspin.results.failure import Failure, read_failure, read_frames
+from crosspin.results.model import Status
 from crosspin.specs.model import ProbeSpec
 from crosspin.utils.text import printable
 
 NOT_STARTED, EXIT_STATUS, PORT_IN_USE = "not_started", "exit_status", "port_in_use"  # facts of the result
+SERVER = "server"  # how it answered, if it was stopped as a server
+# Of a watched command that failed: top-level modules, the last in time first, and whether it wrote to its folder.
+IMPORTED, MISSED, CALLED, WROTE = "imported", "missed", "called", "wrote"
+SET_ASIDE = "It was set aside, as it took far longer than the runs before it."
+_MAX_MISSED, _FACT_CHARACTERS = 30, 1400
 _ENDING_CHARACTERS = 20_000
-_OF_A_CHILD = ("CalledProcessError", "ChildFailedError")  # these only say that another process failed
+# These only say that another process failed.
+_OF_A_CHILD = ("CalledProcessError", "ChildFailedError", "CellExecutionError", "PapermillExecutionError")
 _SHELL_OFFSET = 128  # a shell, make or uv exits with this plus the signal that ended its child
 _CRASHES = (signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGSEGV)
 _FROM_OUTSIDE = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM, signal.SIGXCPU, signal.SIGXFSZ)
@@ -33,7 +41,10 @@ _CHILD_KILLED = re.compile(
 def command_events(spec: ProbeSpec, log: Sequence[Event], ended: Exit, facts: Facts, root: Path | None) -> list[Event]:
     tests = [_test(name, outcome) for name, outcome in _outcomes(facts).items()]
     remarks = [_fact(PORT_IN_USE, True)] if "ddress already in use" in ended.output else []
-    return [*log, *tests, *remarks, *_ending(spec, log, ended, facts, root)]
+    ending = list(_ending(spec, log, ended, facts, root))
+    if spec.watch and of_kind(ending, "failure"):
+        remarks += _what_it_used(facts, root)
+    return [*log, *tests, *remarks, *ending]
 
 
 def signal_of(log: Sequence[Event]) -> str | None:
@@ -46,7 +57,9 @@ def signal_of(log: Sequence[Event]) -> str | None:
 
 
 def _ending(spec: ProbeSpec, log: Sequence[Event], ended: Exit, facts: Facts, root: Path | None) -> Iterator[Event]:
-    if stop := stopped_early(ended, "run"):
+    if spec.watch and ended.verdict:
+        yield from _stopped(*ended.verdict, ended, facts, root)
+    elif stop := stopped_early(ended, "run"):
         yield stop
     elif not_started := of_kind(log, "not-started"):
         yield from (_fact(NOT_STARTED, True), failure("untestable", not_started[0].error))
@@ -67,6 +80,33 @@ def _ending(spec: ProbeSpec, log: Sequence[Event], ended: Exit, facts: Facts, ro
         yield failure("error", "The test run ended before all of its tests had run, though it exited 0.")
     elif spec.options["outputs"] and not of_kind(log, "handed-over"):
         yield failure("error", f"It wrote nothing that matches {spec.options['outputs']}.")
+    elif spec.watch and spec.watch.goal and {state for (state,) in facts["goal"]} == {"missed"}:
+        yield failure(
+            "untestable", "It exits 0, but never gets to {}, line {}, where it failed.".format(*spec.watch.goal)
+        )
+
+
+def _stopped(status: Status, why: str, ended: Exit, facts: Facts, root: Path | None) -> Iterator[Event]:
+    """Give the end of a command that was stopped while it was watched."""
+    if status in ("pass", "error"):
+        yield _fact(SERVER, why)
+    if status == "pass":
+        yield Event(event="note", stage="run", name=f"{why} Only that was tested.")
+    elif status == "error":
+        yield _excused(_raised(_exception(ended, facts, root) or Failure("", why)), ended)
+    else:
+        stacks = dict.fromkeys(text for _, text in facts["stack"])
+        yield replace(failure(status, why), frames=read_frames("".join(stacks), root))
+
+
+def _what_it_used(facts: Facts, root: Path | None) -> Iterator[Event]:
+    missed = [name for (name,) in facts["missed"]]
+    imported = [name for (name,) in facts["import"] if name not in sys.stdlib_module_names and name not in missed]
+    # What ran on behalf of another package comes first, as the innermost frame of a traceback does.
+    called = [modules[0] for modules in sorted(facts["called"], key=len)]
+    for name, modules in ((IMPORTED, imported), (MISSED, missed[-_MAX_MISSED:]), (CALLED, called)):
+        yield _fact(name, " ".join(dict.fromkeys(reversed(modules)))[:_FACT_CHARACTERS])
+    yield _fact(WROTE, any(f"{root}/" in path and "__pycache__" not in path for (path,) in facts["write"]))
 
 
 def _was_killed(log: Sequence[Event], output: str) -> bool:
@@ -91,7 +131,10 @@ def _failure(returncode: int, signal_name: str | None, ended: Exit, found: Failu
             "", f"{signal_name}: {ended.last_error or last_line}".rstrip(": "), found.frames if found else ()
         )
         return replace(_raised(crash), status="crash")
-    raised = _raised(found or Failure("", f"exit status {returncode}: {last_line}".rstrip(": ")))
+    return _excused(_raised(found or Failure("", f"exit status {returncode}: {last_line}".rstrip(": "))), ended)
+
+
+def _excused(raised: Event, ended: Exit) -> Event:
     trouble = command_trouble(f"{ended.output}\n{raised.error}")
     return replace(raised, status="unknown", error=f"{trouble} {raised.error}") if trouble else raised
 
@@ -117,5 +160,5 @@ def _test(name: str, outcome: str) -> Event:
     return Event(event="test", stage="run", name=name, value=outcome)
 
 
-def _fact(name: str, value: bool | float) -> Event:
+def _fact(name: str, value: str | bool | float) -> Event:
     return Event(event="fact", stage="run", name=name, value=value)

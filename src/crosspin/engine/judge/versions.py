@@ -14,7 +14,7 @@ from crosspin.engine.sandbox.model import View
 OTHER_VERSIONS = "other_versions"  # a fact of the result
 _ADVICE = "Make it call plain `python` or `pytest`, with no absolute path, and install nothing."
 # They start the environment's Python, and may themselves use another release of any package.
-_LAUNCHERS = ("conda", "hatch", "pdm", "pipenv", "poetry", "pre_commit")
+LAUNCHERS = ("conda", "hatch", "pdm", "pipenv", "poetry", "pre_commit")
 
 
 def other_versions(
@@ -54,7 +54,7 @@ def _untestable(why: str) -> list[Event]:
 def _traced_sites(traces: Path) -> Iterator[Path]:
     for folder, folders, _ in os.walk(traces):
         if folder.endswith(("site-packages", "dist-packages")):
-            if not set(folders).intersection(_LAUNCHERS):
+            if not set(folders).intersection(LAUNCHERS):
                 yield Path("/", os.path.relpath(folder, traces))
             folders.clear()
 

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from crosspin.engine.environments.model import Installation, Interpreter
 from crosspin.engine.sandbox.copy import CopySandbox
@@ -63,6 +63,16 @@ def make_sandbox(kind: str) -> Sandbox:
     return OverlaySandbox() if kind == "overlay" else CopySandbox(confines=kind == "copy")
 
 
+def plan_for_a_tool(kind: str, own: Path, writable: Iterable[Path]) -> dict[str, Any]:
+    """Plan a sandbox for a program that needs no environment. The empty folder `own` gets `run`, for its files."""
+    for name in ("layer", "run"):
+        (own / name).mkdir()
+    nowhere, temporary = str(own / "no-environment"), own / "run"
+    installation = Installation(Interpreter(sys.executable, nowhere, nowhere, [], "3.11", nowhere), {})
+    run = Run(installation=installation, root=None, variables={}, writable=[temporary, *writable], temporary=temporary)
+    return make_sandbox(kind).prepare(run, own / "layer").plan
+
+
 @functools.cache
 def _trial_fault(kind: str) -> str:
     """Say why a sandbox does not work on this machine, by trying to change files from inside it."""
@@ -71,12 +81,7 @@ def _trial_fault(kind: str) -> str:
     with work_folder() as outside, work_folder("runs") as own:
         for name in _TRIED_FILES:
             (outside / name).write_text("kept")
-        for name in ("layer", "run"):
-            (own / name).mkdir()
-        nowhere = str(own / "no-environment")
-        installation = Installation(Interpreter(sys.executable, nowhere, nowhere, [], "3.11", nowhere), {})
-        run = Run(installation=installation, root=None, variables={}, writable=[own / "run"], temporary=own / "run")
-        plan = make_sandbox(kind).prepare(run, own / "layer").plan
+        plan = plan_for_a_tool(kind, own, ())
         command = [sys.executable, "-E", "-S", "-m", "crosspin.cell.sandbox", str(outside)]
         trial = subprocess.run(
             command, input=json.dumps(plan), cwd=CELL_SIDE.parents[1], capture_output=True, text=True

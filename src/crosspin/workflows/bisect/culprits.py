@@ -13,6 +13,7 @@ from crosspin.engine.pool import Task
 from crosspin.engine.sandbox import SandboxOptions
 from crosspin.errors import BadInput, ExitStatus
 from crosspin.locking.model import Unresolved
+from crosspin.locking.uv import BuildFailed
 from crosspin.matrix.model import PYTHON
 from crosspin.results.model import Culprit
 from crosspin.results.verdict import failure_of
@@ -120,7 +121,7 @@ class _Mixes:
         installed = self.trials.environment.versions
         changes = {name: version for name, version in (wanted | planned).items() if installed.get(name, "") != version}
         return self.trials.task(
-            self.command, Candidate({}, changes, from_source=self._to_build(changes)), self._name(asked)
+            self.command, Candidate({}, changes, unresolved=self._build(changes)), self._name(asked)
         )
 
     def _varied(self, versions: Versions) -> Versions:
@@ -131,17 +132,22 @@ class _Mixes:
         """Give the versions of all that varies, once these are installed and their needs are met."""
         installed, pins = self.trials.environment.versions, self._varied(versions)
         present = {name: version for name, version in pins.items() if version}
-        changes = self.trials.planner.changes_today(present, from_source=self._to_build(present))
+        changes = self._build(present) or self.trials.planner.changes_today(present)
         if isinstance(changes, Unresolved):
             return changes
         return {name: installed.get(name, "") for name in self.moves} | pins | changes
 
-    def _to_build(self, versions: Versions) -> tuple[str, ...]:
-        """Name the releases that have no wheel. Only those that the user has had installed are built."""
+    def _build(self, versions: Versions) -> Unresolved | None:
+        """Build the releases that have no wheel, but only those that the user has had installed."""
         releases = self.trials.planner.releases
         listed = {*self.good.items(), *self.bad.items()} - self.trials.environment.versions.items()
-        chosen = (release for release in versions.items() if release in listed and release[1])
-        return tuple(name for name, version in chosen if not releases.has_wheel(name, version))
+        try:
+            for name, version in versions.items() & listed:
+                if source := releases.source_to_build(name, version):
+                    self.trials.bench.builds.build(name, source, releases.interpreter)
+        except BuildFailed as error:
+            return Unresolved(status="untestable", reason=str(error))
+        return None
 
     def _name(self, asked: Versions) -> str:
         if asked in ({}, self.moves):

@@ -9,7 +9,6 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from crosspin.answers.result_sets import result_sets
 from crosspin.engine.environments.locked import pythons_at_hand
 from crosspin.engine.environments.planner import Planner
 from crosspin.engine.sandbox import SandboxOptions
@@ -19,21 +18,19 @@ from crosspin.results.model import CellResult
 from crosspin.search.edges import Edge, find_edge
 from crosspin.search.protocol import Candidate, Search, together
 from crosspin.utils.cutoffs import now
-from crosspin.utils.platforms import current_platform
 from crosspin.utils.progress import Progress
 from crosspin.workflows.bounds.candidates import Candidates
-from crosspin.workflows.bounds.environment import install_project, read_project
+from crosspin.workflows.bounds.environment import install_project
 from crosspin.workflows.bounds.remarks import beyond_the_cap, floor_today
 from crosspin.workflows.bounds.report import BoundsReport, joined, report_of, untested_report
-from crosspin.workflows.declarations import Declarations
+from crosspin.workflows.declarations import Declarations, read_copy
 from crosspin.workflows.fix.diagnosis.leads import Diagnoser
-from crosspin.workflows.fix.diagnosis.suspects import Owners
-from crosspin.workflows.fix.search import FixSearch
+from crosspin.workflows.fix.search import FixSearch, SearchOptions
 from crosspin.workflows.trials import Command, open_workbench
 
 # Not `python -m pytest`, which would import the sources in place of the built package.
 SUITE = ("pytest", "--exitfirst", "--verbosity=0", "--tb=native", "--color=no")
-_RUNS_FOR_A_START = 30
+_RUNS_FOR_A_START = 40
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +47,7 @@ class BoundsRequest:
 def bounds(root: Path, request: BoundsRequest, progress: Progress) -> BoundsReport:
     """Check the ranges on the oldest and the newest Python that the project supports, or on the one asked for."""
     with open_workbench(root, request.python, request.sandbox, progress) as bench:
-        found = read_project(bench)
+        found = read_copy(bench.root, bench.work, bench.index.uv)
         pythons = [] if request.python else pythons_at_hand(found.pythons, bench.index.uv)
     ends = dict.fromkeys([*pythons[:1], *pythons[-1:]]) or {"": None}
     return joined(root, {python: _on_python(root, found, python, request, progress) for python in ends})
@@ -67,19 +64,20 @@ def _on_python(
             environment, constraints=[f"{name}{needed.specifier}" for name, needed in declared.items()]
         )
         planner, task_of = trials.planner, functools.partial(trials.task, command)
-        tables = next(result_sets(None, current_platform()))
-        diagnoser = Diagnoser(Owners(environment), planner, tables, bench.root, command.words, list(declared))
+        diagnoser = Diagnoser(
+            environment=environment, planner=planner, root=bench.root, command=command.words, uses=list(declared)
+        )
         with trials.driver(command, _RUNS_FOR_A_START) as driver:
             # If the newest releases fail, `fix` finds versions within the ranges to start from.
-            repair = FixSearch(trials, diagnoser, driver, None, "the newest releases")
+            repair = FixSearch(trials, diagnoser, driver, SearchOptions(start="the newest releases"))
             start = driver.drive(repair.search(), task_of)
             if start.status == "unknown":
                 raise Unavailable(start.reason)
             if start.status not in ("passes", "fixed"):
-                return untested_report([declared[name] for name in wanted], start)
-            held = {name: str(change.after) for fix in start.fixes[:1] for name, change in fix.changes.items()}
+                return untested_report([declared[name] for name in wanted], start, driver.runs)
+            held = start.fixes[0].changes if start.fixes else {}
             candidates = Candidates(declared, held, planner, bench.index, environment.interpreter.minor)
-            passed, driver.max_runs = repair.result_with(held), float("inf")
+            passed, driver.max_runs = repair.findings.result_of(Candidate(held, held)), float("inf")
             searches = (_both_ends(declared[name], passed, planner, candidates) for name in wanted)
             edges = driver.drive(together(searches), task_of)
             ends = dict(zip(wanted, edges, strict=True))

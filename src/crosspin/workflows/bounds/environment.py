@@ -7,22 +7,13 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from crosspin.engine.environments.installed import UserEnvironment, read_environment
-from crosspin.engine.environments.model import under
-from crosspin.engine.sandbox.mirror import Mirror
 from crosspin.errors import BadInput
 from crosspin.locking.proof import is_outage
 from crosspin.locking.uv import NoSolution
 from crosspin.utils.progress import Update
 from crosspin.utils.requirements import package_of, with_extras
-from crosspin.workflows.declarations import Declarations, read_declarations
+from crosspin.workflows.declarations import Declarations
 from crosspin.workflows.trials import Workbench
-
-_LARGE_BYTES = 64_000_000  # a larger file is linked, and not copied
-
-
-def read_project(bench: Workbench) -> Declarations:
-    Mirror(top=bench.work / "source", copied={bench.root: _LARGE_BYTES}).build()  # a build leaves files where it runs
-    return read_declarations(under(bench.work / "source", bench.root), bench.index.uv)
 
 
 def install_project(

@@ -12,7 +12,7 @@ from crosspin.errors import ExitStatus
 from crosspin.search.edges import Edge
 from crosspin.search.protocol import Versions
 from crosspin.workflows.bounds.diff import declaration_diff
-from crosspin.workflows.fix.report import FixReport
+from crosspin.workflows.fix.search import Outcome
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,13 +95,13 @@ def _diff(root: Path, bounds: Sequence[Bound]) -> str:
     return declaration_diff(root, {each.package: (each.declared, each.suggested) for each in bounds if each.suggested})
 
 
-def untested_report(declared: Sequence[Requirement], start: FixReport) -> BoundsReport:
+def untested_report(declared: Sequence[Requirement], start: Outcome, runs: int) -> BoundsReport:
     bounds = [
         Bound(package=each.name, declared=str(each.specifier), lowest=None, highest=None, holds=False)
         for each in declared
     ]
     return BoundsReport(
-        runs=start.runs, bounds=bounds, notes=[f"The suite passed on no versions. {start.reason}", start.error]
+        runs=runs, bounds=bounds, notes=[f"The suite passed on no versions. {start.reason}", start.error]
     )
 
 

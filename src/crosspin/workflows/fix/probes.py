@@ -37,4 +37,4 @@ class ProbeTasks:
         constraints = (*held, *(f"{name}=={version}" for name, version in versions.items() if name not in ours))
         request = replace(cell.request, constraints=constraints, cutoff=self._cutoff)
         cell = replace(cell, name=describe_candidate(candidate), request=request)
-        return Task(cell, afresh=candidate.afresh, why=candidate.why)
+        return Task(cell, afresh=candidate.afresh, why=candidate.why, attempt=candidate.attempt)

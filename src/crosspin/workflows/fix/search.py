@@ -1,201 +1,255 @@
-"""The search for a fix: run the command as it is, then what the evidence suggests, and confirm what passes."""
+"""The search for a fix in one environment: run the command as it is, then what the evidence suggests, and confirm."""
 
-import functools
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
-
-from packaging.version import Version
+import time
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field, replace
 
 from crosspin.engine.environments.damage import doubtful_packages
-from crosspin.engine.judge.command import NOT_STARTED
 from crosspin.errors import BadInput, Unavailable
-from crosspin.results.failure import error_signature
 from crosspin.results.model import CellResult
-from crosspin.results.verdict import failure_of, held_to
+from crosspin.results.verdict import failure_of, outcome_key
 from crosspin.search.driver import Driver
 from crosspin.search.protocol import Candidate, Search, Versions
-from crosspin.workflows.fix.diagnosis.by_date import other_way
-from crosspin.workflows.fix.diagnosis.leads import Diagnoser, Diagnosis
-from crosspin.workflows.fix.diagnosis.timeline import Timeline
-from crosspin.workflows.fix.leads import GroupLead, Lead, Trial
+from crosspin.specs.model import Watch
+from crosspin.utils.text import listing
+from crosspin.workflows.fix.diagnosis.leads import Diagnoser
+from crosspin.workflows.fix.diagnosis.mistakes import proof_against_versions
+from crosspin.workflows.fix.diagnosis.suspects import Suspect, suspects
+from crosspin.workflows.fix.evidence import AS_IT_IS, Findings
+from crosspin.workflows.fix.leads import PythonLead, Rank
 from crosspin.workflows.fix.repair import Repair
-from crosspin.workflows.fix.report import Fix, FixReport, FixStatus, describe_fix, reinstall_command
+from crosspin.workflows.fix.report import FixStatus
+from crosspin.workflows.fix.runs import Runs, did_not_start, seconds_of, server_answer, trial_of
 from crosspin.workflows.trials import Trials
 
+CHEAP_RUN_SECONDS, _SECONDS_FOR_OTHERS = 2, 8  # without --all, other fixes are looked for only within these
 _MAX_UNKNOWN = 3  # runs that the machine spoilt, before the search gives up
+_IN_VAIN, _IN_VAIN_BEFORE_PYTHON = 25, 8  # runs that get no further, before another Python has its turn
+_SIGNS_OF_DAMAGE = ("SyntaxError", "IndentationError", "EOFError", "ModuleNotFoundError")
+_FLAKY = "The command is flaky: run again on the same versions, it passed."
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchOptions:
+    start: str = "your versions"  # what the environment is, for the progress
+    original: CellResult | None = None  # the run that failed, if that was in another environment
+    only_as_it_is: bool = False
+    wants_all: bool = False
+    has_other_pythons: bool = False  # so the search must leave some runs
+    breaks: Callable[[Versions], list[str]] = lambda changes: []
+    confirmed: Callable[[Candidate], None] = lambda fix: None  # is told of the first fix, if the search goes on
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    status: FixStatus
+    reason: str
+    first: CellResult | None = None  # the run of the environment as it is
+    fixes: list[Candidate] = field(default_factory=list)  # the smallest first
+    unconfirmed: list[Candidate] = field(default_factory=list)
+    reinstall: Versions = field(default_factory=dict)  # what mends a damaged environment
+    server: str = ""  # how it answered, if it passed as one
+    pythons: list[PythonLead] = field(default_factory=list)
+    suspects: list[Suspect] = field(default_factory=list)
+    is_final: bool = False  # what stands in the way looks like the user's own mistake
+    interrupted: bool = False
+
+    @property
+    def error(self) -> str:
+        return str(failure_of(self.first)) if self.first and self.first.status not in ("pass", "unknown") else ""
 
 
 class FixSearch:
-    """Searches for the smallest changes with which a check passes. `Repair` asks it for the evidence."""
-
-    def __init__(
-        self, trials: Trials, diagnoser: Diagnoser, driver: Driver, python: str | None, start: str = "your versions"
-    ) -> None:
-        """`python` is the user's `--python`, and `start` says what the environment is, in the progress."""
-        self._environment, self._diagnoser, self._driver = trials.environment, diagnoser, driver
-        self._width, self._python, self._start = trials.width, python, Candidate({}, {}, start)
-        self._resolved = functools.cache(lambda asked: diagnoser.planner.changes(dict(asked)))
-        self._results: dict[frozenset[tuple[str, str]], CellResult] = {}
-        self._diagnoses: dict[frozenset[tuple[str, str]], Diagnosis] = {}
-        self._repair: Repair | None = None
+    def __init__(self, trials: Trials, diagnoser: Diagnoser, driver: Driver, options: SearchOptions) -> None:
+        self._trials, self._diagnoser, self._driver, self._options = trials, diagnoser, driver, options
+        self.findings = Findings(trials, diagnoser, options.breaks)
+        self._first: CellResult | None = None
+        self._passing: list[Candidate] = []
+        self._confirmed: list[Candidate] = []
         self._checked: set[str] = set()  # for damage
-        self._error = ""
         self._troubles: list[str] = []
 
-    def search(self) -> Search[Candidate, FixReport]:
-        (first,) = yield [self._start]
-        self._results[frozenset()] = first
+    def search(self) -> Search[Candidate, Outcome]:
+        start, original = replace(AS_IT_IS, why=self._options.start), self._options.original
+        root = self._trials.bench.root
+        (first,) = yield from Runs(original, root).run([start]) if original else _alone(start)
+        self._first = first
+        self.findings.add(start, first)
         if first.status == "pass":
-            return self._report("passes", "The command passes as it is.")
+            return (yield from self._passes(start))
         if first.has_unknown or not (first.ran or first.status == "conflict"):
-            return self._report("unknown", str(failure_of(first).text))
-        self._error = str(failure_of(first))
-        failed = _trial(self._start, first)
-        if damage := (yield from self._damage(self._diagnoser.involved(first))):
-            return damage
-        if _did_not_start(first):
-            raise BadInput(self._error)
-        diagnosis = self._diagnose(failed)
-        if diagnosis.may_be_flaky and self._driver.runs_left > 0:
-            (second,) = yield [Candidate({}, {}, "does it fail the same way each time?", afresh=True)]
-            if second.status == "pass":
-                return self._report("not-versions", "The command is flaky: run again on the same versions, it passed.")
-        if diagnosis.not_versions:
-            return self._report("not-versions", diagnosis.not_versions)
-        self._repair = Repair(failed, self)
-        yield from self._follow(self._repair)
-        return (yield from self._conclude(self._repair, diagnosis))
+            return self._outcome("unknown", failure_of(first).text)
+        if self._options.only_as_it_is:
+            return self._outcome("not-found", "")
+        self._runs = Runs(first, root)
+        if ended := (yield from self._look_closer(first)):
+            return ended
+        repair = Repair(trial_of(start, first), self.findings)
+        yield from self._follow(repair, self._may_go_on)
+        if self._runs.set_aside and not self._passing and not self._runs.is_patient:
+            self._runs.is_patient = True
+            yield from self._try([self._runs.again(self._runs.set_aside[0], "with all the time that it needs")])
+        if not self._passing:
+            return (yield from self._damage(self._suspected(Rank.LOADED))) or self._nothing_found()
+        return (yield from self._conclude(repair))
 
-    def so_far(self, reason: str, *, interrupted: bool = False) -> FixReport:
-        passing = self._smallest(self._repair.passing) if self._repair else []
-        unconfirmed = [self._fix(candidate) for candidate in passing]
-        return replace(self._report("unknown", reason), unconfirmed=unconfirmed, interrupted=interrupted)
-
-    def result_with(self, changes: Versions) -> CellResult:
-        return self._results[frozenset(changes.items())]
-
-    def resolve(self, asked: Versions) -> Versions | None:
-        return self._resolved(tuple(asked.items()))
-
-    def leads(self, failed: Trial) -> list[Lead | GroupLead]:
-        """List the leads from a failure. A package that has been moved one way is not moved back."""
-        leads = self._diagnose(failed).leads
-        return [lead for lead in leads if isinstance(lead, GroupLead) or not self._undoes(lead, failed.candidate)]
-
-    def other_way(self, fix: Candidate) -> Lead | None:
-        leads = [lead for lead in self._diagnoses[frozenset()].leads if isinstance(lead, Lead)]
-        return other_way(fix.asked, leads, Timeline(self._diagnoser.releases, self._environment.versions))
-
-    def _undoes(self, lead: Lead, candidate: Candidate) -> bool:
-        before, now = self._environment.versions.get(lead.package), candidate.asked.get(lead.package)
-        return bool(before and now and (Version(before) < Version(now)) == (Version(lead.releases[0]) < Version(now)))
-
-    def _diagnose(self, failed: Trial) -> Diagnosis:
-        key = frozenset(failed.candidate.changes.items())
-        if key not in self._diagnoses:
-            self._diagnoses[key] = self._diagnoser.diagnose(self._results[key], failed.candidate.changes)
-        return self._diagnoses[key]
-
-    def _try(self, candidates: Sequence[Candidate]) -> Search[Candidate, list[CellResult]]:
-        """Run candidates. One that skips a test which ran on the user's own versions does not pass."""
-        return [held_to(self.result_with({}), result) for result in (yield candidates)]
-
-    def _damage(self, packages: Collection[str]) -> Search[Candidate, FixReport | None]:
-        """Report damage, if the check passes once the doubtful ones of these packages are installed again."""
-        new, versions = [name for name in packages if name not in self._checked], self._environment.versions
-        self._checked.update(new)
-        doubtful = doubtful_packages(self._environment, failure_of(self.result_with({})), new)
-        same = {name: versions[name] for name in doubtful if versions[name] in self._diagnoser.releases.of(name)}
-        if not same or not self._diagnoser.command or self._driver.runs_left < 1:
-            return None
-        (result,) = yield from self._try([Candidate(same, same, "the same release, installed again")])
-        if result.status != "pass":
-            return None
-        command = reinstall_command(same, self._environment, self._python)
-        reason = (
-            f"The environment is damaged: with the same versions installed again, the command passes. Run: {command}"
+    def so_far(self, reason: str, *, interrupted: bool = False) -> Outcome:
+        """Say what is known, of a search that was cut short."""
+        if self._confirmed:
+            return replace(self._fixed(), interrupted=interrupted)
+        return replace(
+            self._outcome("unknown", reason), unconfirmed=self._smallest(self._passing), interrupted=interrupted
         )
-        return self._report("not-versions", reason)
 
-    def _follow(self, repair: Repair) -> Search[Candidate, None]:
-        while True:
-            to_confirm = max(len(self._smallest(repair.passing)), 1)
-            width = 1 if self._driver.is_crowded else self._width
-            candidates = repair.next_candidates(int(min(width, self._driver.runs_left - to_confirm)))
-            if not candidates:
+    def _passes(self, start: Candidate) -> Search[Candidate, Outcome]:
+        """Here the environment itself may be the fix, and then it must pass again."""
+        if self._options.original:
+            self._runs = Runs(self._options.original, self._trials.bench.root)
+            if doubt := (yield from self._confirm(start, with_original=False)):
+                return doubt
+        return replace(
+            self._outcome("passes", "The command passes as it is."),
+            server=server_answer(self.findings.result_of(start)),
+        )
+
+    def _look_closer(self, first: CellResult) -> Search[Candidate, Outcome | None]:
+        """End the search here if the environment is damaged, the command is flaky, or the mistake is the user's."""
+        failure = failure_of(first)
+        may_be_damaged = did_not_start(first) or failure.kind in _SIGNS_OF_DAMAGE or "marshal" in failure.message
+        if may_be_damaged and (damage := (yield from self._damage(self._suspected(Rank.USED)))):
+            return damage
+        if did_not_start(first):
+            raise BadInput(str(failure))
+        if why := proof_against_versions(self.findings.case(AS_IT_IS)):
+            return self._outcome("not-versions", why)
+        if self._runs.may_be_flaky and first.status != "timeout" and self._driver.runs_left > 0:
+            why = "does it fail the same way, and what does it call?"
+            (second,) = yield [replace(AS_IT_IS, why=why, afresh=True, attempt=1, watch=Watch(calls=True))]
+            if second.status == "pass":
+                return self._outcome("not-versions", _FLAKY)
+            if outcome_key(second) == outcome_key(first):
+                self.findings.add(AS_IT_IS, second)
+        return None
+
+    def _may_go_on(self, repair: Repair) -> bool:
+        if self._passing or not self._options.has_other_pythons:
+            return True
+        needs_python = any(diagnosis.pythons for diagnosis in self.findings.diagnoses.values())
+        return repair.runs_in_vain < (_IN_VAIN_BEFORE_PYTHON if needs_python else _IN_VAIN)
+
+    def _follow(self, repair: Repair, may_go_on: Callable[[Repair], bool]) -> Search[Candidate, None]:
+        while may_go_on(repair):
+            to_confirm = min(2 * self._runs.rounds, max(self._driver.max_runs // 3, 2))
+            width = 1 if self._driver.is_crowded else self._trials.width
+            if not (candidates := repair.next_candidates(int(min(width, self._driver.runs_left - to_confirm)))):
                 return
-            tried = list(zip(candidates, (yield from self._try(candidates)), strict=True))
-            self._results |= {frozenset(candidate.changes.items()): result for candidate, result in tried}
-            self._troubles += [failure_of(result).text for _, result in tried if result.has_unknown]
-            repair.record([_trial(candidate, result) for candidate, result in tried])
-            if len(self._troubles) >= _MAX_UNKNOWN and not repair.passing:
+            results = yield from self._try(candidates)
+            repair.record([trial_of(candidate, result) for candidate, result in zip(candidates, results, strict=True)])
+            if len(self._troubles) >= _MAX_UNKNOWN and not self._passing:
                 raise Unavailable(self._troubles[-1])
 
-    def _conclude(self, repair: Repair, diagnosis: Diagnosis) -> Search[Candidate, FixReport]:
-        best = self._smallest(repair.passing)[: int(max(self._driver.runs_left, 0))]
-        results = yield from self._try([replace(fix, why="confirming it", afresh=True) for fix in best])
-        if confirmed := [fix for fix, result in zip(best, results, strict=True) if result.status == "pass"]:
-            damage = yield from self._damage(confirmed[0].changes)
-            return damage or self._report("fixed", diagnosis.cause or self._cause(confirmed[0]), confirmed)
-        if trouble := next((failure_of(result).text for result in results if result.has_unknown), None):
-            raise Unavailable(trouble)
-        if best:
-            return self._report("not-versions", "The command is flaky: other versions passed once, and then failed.")
-        if self._troubles:
-            raise Unavailable(self._troubles[-1])
-        if later := next((found.not_versions for found in self._diagnoses.values() if found.not_versions), None):
-            return self._report("not-found", f"Other versions get past this error, but not to the end. {later}")
-        limit = " within --max-runs" if self._driver.runs_left <= 1 else ""
-        return self._report("not-found", f"{diagnosis.cause} No change that was tried{limit} makes it pass.".strip())
+    def _try(self, candidates: list[Candidate]) -> Search[Candidate, list[CellResult]]:
+        results = yield from self._runs.run(candidates)
+        for candidate, result in zip(candidates, results, strict=True):
+            self.findings.add(candidate, result)
+            self._passing += [candidate] if result.status == "pass" else []
+            self._troubles += [failure_of(result).text] if result.has_unknown else []
+        return results
 
-    def _smallest(self, passing: Iterable[Trial]) -> list[Candidate]:
-        """Choose the fewest packages and then the nearest releases; and the same again, in the other direction."""
-        ranked = sorted((trial.candidate for trial in passing), key=lambda fix: (len(fix.changes), self._distance(fix)))
+    def _conclude(self, repair: Repair) -> Search[Candidate, Outcome]:
+        best = min(self._passing, key=self.findings.size)
+        if damage := (yield from self._damage([*best.asked, *self._suspected(Rank.NAMED)])):
+            return damage
+        if doubt := (yield from self._confirm(best, with_original=True)):
+            return doubt
+        self._confirmed.append(best)
+        is_cheap = seconds_of(self.findings.result_of(best)) < CHEAP_RUN_SECONDS
+        if self._options.wants_all or is_cheap:
+            self._options.confirmed(best)
+            repair.wants_others, end = True, time.monotonic() + _SECONDS_FOR_OTHERS
+            yield from self._follow(repair, lambda _: self._options.wants_all or time.monotonic() < end)
+            for other in (fix for fix in self._smallest(self._passing) if fix.changes != best.changes):
+                if not (yield from self._confirm(other, with_original=False)):
+                    self._confirmed.append(other)
+        return self._fixed()
+
+    def _confirm(self, fix: Candidate, *, with_original: bool) -> Search[Candidate, Outcome | None]:
+        """Run a fix again, beside the versions that fail. Give the outcome that follows if either changes its mind."""
+        each = 1 + with_original
+        rounds = int(min(self._runs.rounds, self._driver.runs_left // each))
+        doubt = replace(
+            self._outcome("not-found", "A change passed once, but no run was left to confirm it."), unconfirmed=[fix]
+        )
+        for _ in range(rounds):
+            pair = [self._runs.again(fix, "confirming it"), self._runs.again(AS_IT_IS, "does it still fail?")]
+            passed, *original = results = yield from self._runs.run(pair[:each])
+            for result in (result for result in results if result.has_unknown):
+                raise Unavailable(failure_of(result).text)
+            if any(result.status == "pass" for result in original):
+                return self._outcome("not-versions", _FLAKY)
+            if passed.status != "pass":
+                return replace(doubt, reason="The command is flaky: on other versions it passed, and then it failed.")
+        return None if rounds else doubt
+
+    def _suspected(self, rank: Rank) -> list[str]:
+        """Name the packages that the failure points at, and those that brought the command's program."""
+        found, words = suspects(self.findings.case(AS_IT_IS), self._diagnoser.uses), self._diagnoser.command
+        program = self._trials.environment.owners_of_program(words[0].rpartition("/")[2]) if words else []
+        return [*program, *(suspect.package for suspect in found if suspect.rank <= rank)]
+
+    def _damage(self, packages: Collection[str]) -> Search[Candidate, Outcome | None]:
+        """Report damage, if the check passes once the doubtful ones of these packages are installed again."""
+        environment, case = self._trials.environment, self.findings.case(AS_IT_IS)
+        new = [name for name in dict.fromkeys(packages) if name not in self._checked]
+        self._checked.update(new)
+        doubtful = (name for name in doubtful_packages(environment, case.failure, new) if not case.owners.rivals(name))
+        versions = environment.versions
+        same = {
+            name: versions[name]
+            for name in doubtful
+            if self._diagnoser.planner.releases.has_wheel(name, versions[name])
+        }
+        if not same or not self._diagnoser.command or self._driver.runs_left < 1:
+            return None
+        (result,) = yield from self._runs.run([Candidate(same, same, "the same release, installed again")])
+        reason = "The environment is damaged: with the same versions installed again, the command passes."
+        return replace(self._outcome("not-versions", reason), reinstall=same) if result.status == "pass" else None
+
+    def _smallest(self, passing: Iterable[Candidate]) -> list[Candidate]:
+        """Choose the smallest fix; and the same again, in the other direction."""
         by_direction: dict[bool, Candidate] = {}
-        for candidate in ranked:
+        for candidate in sorted(passing, key=self.findings.size):
             if not any(chosen.asked.keys() < candidate.asked.keys() for chosen in by_direction.values()):
-                by_direction.setdefault(self._goes_back(candidate), candidate)
+                by_direction.setdefault(self.findings.goes_back(candidate), candidate)
         return list(by_direction.values())
 
-    def _goes_back(self, candidate: Candidate) -> bool:
-        versions = self._environment.versions
-        return any(Version(version) < Version(versions.get(name, "0")) for name, version in candidate.asked.items())
+    def _fixed(self) -> Outcome:
+        fixes = self._smallest(self._confirmed)
+        server = server_answer(self.findings.result_of(fixes[0]))
+        return replace(self._outcome("fixed", self.findings.cause(fixes[0])), fixes=fixes, server=server)
 
-    def _distance(self, candidate: Candidate) -> int:
-        """Count the releases between the installed ones and those asked for. A new package counts from its newest."""
-        total = 0
-        for name, version in candidate.asked.items():
-            releases = self._diagnoser.releases.of(name)
-            low, high = sorted(map(Version, (version, self._environment.versions.get(name, releases[-1]))))
-            total += sum(low < Version(release) <= high for release in releases)
-        return total
-
-    def _cause(self, fix: Candidate) -> str:
-        versions = self._environment.versions
-        culprits = " with ".join(f"{name} {versions[name]}" for name in fix.asked if name in versions)
-        if len(fix.asked) > 1 or not culprits:
-            return f"The command needs other versions of {' and '.join(fix.asked)}."
-        return (
-            f"{culprits} is too {'new' if self._goes_back(fix) else 'old'} for the command or for your other packages."
+    def _nothing_found(self) -> Outcome:
+        if self._troubles:
+            raise Unavailable(self._troubles[-1])
+        diagnoses = list(self.findings.diagnoses.values())
+        varied = list(dict.fromkeys(name for fix in self.findings.tried if len(fix.asked) == 1 for name in fix.asked))
+        left = [suspect.package for suspect in diagnoses[0].suspects if suspect.package not in varied]
+        later = next((diagnosis.not_versions for diagnosis in diagnoses if diagnosis.not_versions), "")
+        sentences = [
+            f"Other versions get past this error, but not to the end. {later}" if later else diagnoses[0].remark,
+            f"No change of {listing(varied)} that was tried makes it pass." if varied else "",
+            f"Not tried one by one: other releases of {listing(left)}." if left else "",
+            "The search stopped at --max-runs." if self._driver.runs_left <= 2 * self._runs.rounds else "",
+        ]
+        outcome = self._outcome("not-found", " ".join(filter(None, sentences)))
+        pythons = [lead for diagnosis in diagnoses for lead in diagnosis.pythons]
+        return replace(
+            outcome, pythons=pythons, suspects=diagnoses[0].suspects, is_final=bool(later or diagnoses[0].remark)
         )
 
-    def _fix(self, candidate: Candidate) -> Fix:
-        changes = {name: version for name, version in candidate.asked.items() if name in candidate.changes}
-        return describe_fix(changes | candidate.changes, self._environment, self._python)
-
-    def _report(self, status: FixStatus, reason: str, fixes: Iterable[Candidate] = ()) -> FixReport:
-        described = [self._fix(candidate) for candidate in fixes]
-        return FixReport(status=status, runs=self._driver.runs, fixes=described, error=self._error, reason=reason)
+    def _outcome(self, status: FixStatus, reason: str) -> Outcome:
+        return Outcome(status=status, reason=reason, first=self._first)
 
 
-def _did_not_start(result: CellResult) -> bool:
-    return any(NOT_STARTED in probe.facts for probe in result.results)
-
-
-def _trial(candidate: Candidate, result: CellResult) -> Trial:
-    """Describe a result for `Repair`. A candidate that could not be installed or started is passed over."""
-    is_skipped = result.has_unknown or _did_not_start(result) or (not result.ran and result.status != "conflict")
-    if result.status == "pass" or is_skipped:
-        return Trial(candidate=candidate, passed=not is_skipped, unknown=is_skipped)
-    failure = failure_of(result)
-    return Trial(candidate=candidate, passed=False, signature=error_signature(failure.text), position=failure.position)
+def _alone(candidate: Candidate) -> Search[Candidate, list[CellResult]]:
+    return list((yield [candidate]))

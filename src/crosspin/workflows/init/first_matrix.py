@@ -5,7 +5,6 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -71,7 +70,7 @@ def first_matrix(found: Survey, asked: Sequence[str], cutoff: str, index: Index)
 
 def _test_needs(found: Survey, varied: Sequence[str], index: Index) -> tuple[list[str], list[str]]:
     """List what the tests need, and what of that must be built. One with no wheel stays only if a test imports it."""
-    releases = InstallableReleases(index, found.interpreter, Path())
+    releases = InstallableReleases(index, found.interpreter)
     releases.prefetch(map(package_of, found.test_needs))
     needs, from_source = [], []
     for need in found.test_needs:
@@ -137,7 +136,7 @@ def _toolchain(found: Survey, varied: Sequence[str], cutoff: str, index: Index) 
 def _axis(package: str, short: str, found: Survey, cutoff: str, index: Index) -> _Axis:
     releases, declared = index.releases(package, cutoff), found.dependencies.get(package, SpecifierSet())
     allowed = declared & _for_this_python(index.uploads(package), found.interpreter.version)
-    with_wheels = InstallableReleases(index, found.interpreter, Path()).of(package)
+    with_wheels = InstallableReleases(index, found.interpreter).of(package)
     minors = list(names.last_patches(allowed.filter(releases)).items())
     minors = list(itertools.dropwhile(lambda minor: minor[1] not in with_wheels, minors)) or minors
     if not minors:

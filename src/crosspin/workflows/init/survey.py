@@ -18,7 +18,7 @@ from crosspin.locking.own_wheel import OwnWheel, build_own_wheel
 from crosspin.locking.uv import Uv
 from crosspin.utils.requirements import package_of, with_extras
 from crosspin.workflows.declarations import find_tests, read_declarations
-from crosspin.workflows.fix.diagnosis.suspects import Owners
+from crosspin.workflows.fix.diagnosis.owners import Owners
 from crosspin.workflows.tox_settings import ToxSettings
 
 

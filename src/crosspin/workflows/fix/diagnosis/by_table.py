@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from crosspin.answers.evidence import narrowed
 from crosspin.answers.matching import find_matches
 from crosspin.answers.nearest import Suggester
-from crosspin.answers.result_sets import ResultSet
+from crosspin.answers.result_sets import result_sets
 from crosspin.answers.versions import grid_axes
 from crosspin.results.model import CellResult
+from crosspin.utils.platforms import current_platform
 from crosspin.workflows.fix.diagnosis.timeline import Timeline
-from crosspin.workflows.fix.leads import Direction, Lead
-
-_WEIGHT = 0.8
+from crosspin.workflows.fix.leads import Direction, Lead, Rank
 
 
-def leads_by_table(output: str, known: ResultSet, timeline: Timeline) -> Iterator[Lead | None]:
+def leads_by_table(output: str, timeline: Timeline) -> Iterator[Lead | None]:
+    known = next(result_sets(None, current_platform()))
     results = [result for each in known.matrices.values() for result in each]
     for match in find_matches(output, results)[:1]:
         for probe in [each.probe for each in match.probes if not each.advisory][:1]:
@@ -33,4 +33,4 @@ def _towards_a_pass(results: list[CellResult], timeline: Timeline) -> Iterator[L
         on_that_side = [each for each in results if each.axes.get(package) in line]
         if cell := Suggester(on_that_side).nearest(wanted, unpatched=True):
             why = f"crosspin's table has this error, and {cell.name} passes"
-            yield timeline.lead(package, direction, [line.index(cell.axes[package])], _WEIGHT, why)
+            yield timeline.lead(package, direction, [line.index(cell.axes[package])], Rank.SHOWN, why)

@@ -1,148 +1,112 @@
-"""Joins all the evidence on a failure into leads, and tells when versions are not its cause."""
+"""Joins all the evidence on a failure into leads."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from crosspin.answers.result_sets import ResultSet
+from crosspin.engine.environments.installed import UserEnvironment
 from crosspin.engine.environments.planner import Planner
-from crosspin.engine.environments.releases import InstallableReleases
-from crosspin.engine.judge.command import EXIT_STATUS
-from crosspin.engine.judge.evidence import USAGE_ERROR, refused_arguments
-from crosspin.results.failure import SITE, Failure
+from crosspin.results.failure import SITE
 from crosspin.results.model import CellResult
 from crosspin.results.verdict import deciding_result, failure_of
-from crosspin.workflows.fix.diagnosis.by_date import leads_by_date
+from crosspin.search.protocol import Candidate
+from crosspin.workflows.fix.diagnosis.by_date import as_they_were, leads_by_date
 from crosspin.workflows.fix.diagnosis.by_name import NameLookup
+from crosspin.workflows.fix.diagnosis.by_presence import additions, removals
+from crosspin.workflows.fix.diagnosis.by_requirement import leads_by_pickle, leads_by_requirement, leads_by_text
 from crosspin.workflows.fix.diagnosis.by_table import leads_by_table
+from crosspin.workflows.fix.diagnosis.case import Case
+from crosspin.workflows.fix.diagnosis.mistakes import proof_against_versions, python_leads
 from crosspin.workflows.fix.diagnosis.names import missing_name
-from crosspin.workflows.fix.diagnosis.suspects import Owners, Suspect, raised_in, suspects
+from crosspin.workflows.fix.diagnosis.owners import Owners
+from crosspin.workflows.fix.diagnosis.suspects import Suspect, raised_in, suspects
 from crosspin.workflows.fix.diagnosis.timeline import Timeline
-from crosspin.workflows.fix.leads import Direction, GroupLead, Lead
+from crosspin.workflows.fix.leads import AnyLead, GroupLead, LaterLeads, PythonLead, Rank
 
-_OWN_MISTAKES = ("NameError", "UnboundLocalError", "SyntaxError", "IndentationError", "TabError", "ZeroDivisionError")
-_MISSING_FILE = ("FileNotFoundError", "NotADirectoryError", "IsADirectoryError", "PermissionError")
-_SURE, _BESIDE_SURE = 0.9, 0.2  # a lead of this weight explains the error, and makes guesses by date less likely
-_DIRECT = 0.2  # the weight of a suspect that a file in the traceback imports
-_BAD_CALL = 2  # Python's for a script that is not there, and argparse's
+_NOT_RUN = (
+    "The index has a package of that name, which was not run, as anyone can publish one. "
+    "If it is the right one, install it or add it to your requirements."
+)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Diagnosis:
-    leads: list[Lead | GroupLead]
-    cause: str = ""  # a sentence, if the evidence gives one
-    not_versions: str = ""  # why no version can help, if that is so
-    may_be_flaky: bool = False
+    leads: list[AnyLead] = field(default_factory=list)
+    suspects: list[Suspect] = field(default_factory=list)
+    pythons: list[PythonLead] = field(default_factory=list)
+    lookup: NameLookup | None = None
+    not_versions: str = ""  # why no version can help, if that is certain
+    remark: str = ""  # for when nothing is found
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Diagnoser:
-    owners: Owners
+    environment: UserEnvironment
     planner: Planner
-    tables: ResultSet
     root: Path
     command: Sequence[str]
     uses: Sequence[str] = ()  # installed packages that are known to matter, whatever the command imports
+    declared: Collection[str] = ()  # the packages that the project asks for
+    last_commit: str = ""  # when the project was last worked on
+    may_remove: bool = False
 
-    @property
-    def releases(self) -> InstallableReleases:
-        return self.planner.releases
+    def case(self, result: CellResult, candidate: Candidate) -> Case:
+        releases = self.planner.releases
+        owners = Owners(self.environment, candidate.changes, releases.contents)
+        probe, timeline = deciding_result(result.results), Timeline(releases, owners.versions)
+        return Case(failure_of(result), probe, owners, timeline, self.root, self.command)
 
-    def involved(self, result: CellResult) -> list[str]:
-        """Name the packages that a failure directly points at, and those that brought the command's program."""
-        found = suspects(failure_of(result), self.owners, self.root, self.command, self.uses)
-        program = self.owners.environment.owners_of_program(Path(self.command[0]).name) if self.command else []
-        return [*program, *(suspect.package for suspect in found if suspect.weight >= _DIRECT)]
+    def diagnose(self, case: Case, candidate: Candidate) -> Diagnosis:
+        """Find the leads from a candidate's failed run."""
+        if why := proof_against_versions(case):
+            return Diagnosis(not_versions=why)
+        found, missing = suspects(case, self.uses), missing_name(case.failure)
+        diagnosis = Diagnosis(suspects=found, pythons=list(python_leads(case, missing)))
+        leads: list[AnyLead | PythonLead | None] = [*additions(case, missing, self.declared, self.planner)]
+        if missing:
+            diagnosis.lookup = lookup = NameLookup(missing, found, case)
+            leads += [*lookup.leads(), lookup.python]
+            if lookup.provider:
+                provider = Suspect(lookup.provider, Rank.NAMED, f"it lacks {missing}")
+                found[:] = [provider, *(suspect for suspect in found if suspect.package != provider.package)]
+            diagnosis.remark = "" if any(leads) else self._remark(lookup)
+            if diagnosis.remark and not lookup.provider and missing.asker and missing.asker.is_users:
+                return diagnosis
+        leads += [*leads_by_requirement(case, found, self.planner), *leads_by_text(case, found), *leads_by_pickle(case)]
+        leads += removals(case, found, self.declared) if self.may_remove else ()
+        leads += self._guesses(case, found, candidate)
+        diagnosis.pythons += [lead for lead in leads if isinstance(lead, PythonLead)]
+        diagnosis.leads = [lead for lead in leads if lead and not isinstance(lead, PythonLead)]
+        return diagnosis
 
-    def diagnose(self, result: CellResult, changes: Mapping[str, str]) -> Diagnosis:
-        """Find the leads from a failed run, which had these changes."""
-        failure, probe = failure_of(result), deciding_result(result.results)
-        output, exit_status = (probe.output, probe.facts.get(EXIT_STATUS)) if probe else ("", None)
-        if why := _plainly_not_versions(failure, output, exit_status, self.owners):
-            return Diagnosis([], not_versions=why)
-        found = suspects(failure, self.owners, self.root, self.command, self.uses)
-        self.releases.prefetch(each.package for each in found)
-        timeline = Timeline(self.releases, {**self.owners.environment.versions, **changes})
-        leads: list[Lead | GroupLead | None] = []
-        cause = ""
-        if missing := missing_name(failure):
-            lookup = NameLookup(missing, found, self.owners, timeline)
-            leads += lookup.leads()
-            if not any(leads) and lookup.is_misspelt():
-                return Diagnosis([], not_versions=f"No release that was looked at has {missing}; it may be misspelt.")
-            cause = _missing_name_cause(str(missing), lookup, timeline.versions)
-        if not changes:
-            broken = list(self._broken_requirements(found, timeline))
-            leads += broken
-            cause = cause or next((f"{each.why}." for each in broken if each and each.weight > 0.5), "")
-        measured = list(leads_by_table(_as_printed(failure, output), self.tables, timeline))
-        is_explained = any(measured) or any(each and each.weight >= _SURE for each in leads)
-        leads += measured
-        if dated := [each for each in found if timeline.date(each.package)]:
-            raisers = [each for each in raised_in(failure, self.owners) if timeline.date(each)]
-            guessed = filter(None, leads_by_date(dated, (raisers or [dated[0].package])[0], timeline))
-            leads += (replace(each, weight=each.weight * (_BESIDE_SURE if is_explained else 1)) for each in guessed)
-        if not found and not any(leads):
-            return Diagnosis([], not_versions="The failure involves no installed package.")
-        return Diagnosis(self._usable(leads), cause, may_be_flaky=not (is_explained or failure.in_import))
+    def _guesses(self, case: Case, found: Sequence[Suspect], candidate: Candidate) -> Iterator[AnyLead]:
+        timeline = case.timeline
+        if self.last_commit:
+            yield GroupLead(
+                versions=lambda: as_they_were(
+                    timeline.versions, self.last_commit, timeline, self.planner, candidate.asked
+                ),
+                rank=Rank.NAMED,
+                why=f"the releases of {self.last_commit[:10]}, the day of the last commit",
+                has_needless=True,
+            )
+        yield LaterLeads(Rank.NAMED, lambda: leads_by_table(_as_printed(case), timeline))
+        if found:
+            blamed = (raised_in(case) or [found[0].package])[0]
+            yield from leads_by_date(found, blamed, timeline, self.planner)
 
-    def _broken_requirements(self, found: Sequence[Suspect], timeline: Timeline) -> Iterator[Lead | None]:
-        weights = {each.package: each.weight for each in found}
-        for package, requirement in self.owners.environment.broken_requirements():
-            name, has = requirement.name, timeline.versions.get(requirement.name)
-            weight = min(2 * weights.get(package.name, 0.03), 0.95)
-            why = f"{package.name} {package.version} needs {requirement}, but {name} is {has or 'not installed'}"
-            for direction in Direction:
-                line = timeline.line(name, direction)
-                place = next((at for at, each in enumerate(line) if each in requirement.specifier), None)
-                if (lead := timeline.lead(name, direction, [place], weight, why)) and place is not None:
-                    yield replace(lead, ruled_out=place)
-            moved = self.planner.changes_today({name: has}, [package.name]) if has and package.name in weights else None
-            for direction in Direction:
-                line = timeline.line(package.name, direction)
-                if isinstance(moved, dict) and moved.get(package.name) in line:
-                    lead = timeline.lead(package.name, direction, [line.index(moved[package.name])], weight, why)
-                    yield replace(lead, exact=True) if lead else None
-
-    def _usable(self, leads: Sequence[Lead | GroupLead | None]) -> list[Lead | GroupLead]:
-        """One lead for each package and direction, and none for a package that has to stay."""
-        single: dict[tuple[str, Direction], Lead] = {}
-        groups = []
-        for lead in sorted(filter(None, leads), key=lambda each: -each.weight):
-            if isinstance(lead, GroupLead):
-                free = {name: version for name, version in lead.versions.items() if name not in self.planner.kept}
-                groups += [replace(lead, versions=free)] if len(free) > 1 else []
-            elif lead.package not in self.planner.kept:
-                best = single.setdefault((lead.package, lead.direction), lead)
-                guesses = tuple(dict.fromkeys([*best.guesses, *lead.guesses]))
-                single[lead.package, lead.direction] = replace(best, guesses=guesses)
-        return [*single.values(), *groups]
-
-
-def _as_printed(failure: Failure, output: str) -> str:
-    """Write a failure out again, with the frames and the root cause that the tail of the output may lack."""
-    frames = (f'File "{frame.file.replace(SITE, "site-packages")}"' for frame in failure.frames)
-    return "\n".join([*frames, failure.text, output])
-
-
-def _plainly_not_versions(failure: Failure, output: str, exit_status: object, owners: Owners) -> str:
-    last = failure.frames[-1] if failure.frames else None
-    if failure.kind in _OWN_MISTAKES and last and last.is_users:
-        return f"The mistake is in {Path(last.file).name}, line {last.line}."
-    if failure.kind in _MISSING_FILE and not any(map(owners.of_file, re.findall(r"'([^']+/[^']+)'", failure.message))):
-        return "A file of yours is missing or cannot be opened."
-    if not failure.frames and exit_status == _BAD_CALL and ("can't open file" in output or "usage:" in output):
-        return "The command was not called correctly."
-    if exit_status == USAGE_ERROR and (refused := refused_arguments(output)):
-        return f"pytest does not know {refused}. If that belongs to a plugin, the plugin is not installed."
-    return ""
-
-
-def _missing_name_cause(name: str, lookup: NameLookup, versions: Mapping[str, str]) -> str:
-    asker = f"{lookup.asker} {versions[lookup.asker]}" if lookup.asker else "Your code"
-    if lookup.provider is None or lookup.provider == lookup.asker:
+    def _remark(self, lookup: NameLookup) -> str:
+        missing = lookup.missing
+        if lookup.was_not_found:
+            return f"No release of {lookup.provider} that was looked into has {missing}, so it may be misspelt."
+        if missing.is_module and not missing.module:
+            is_listed = self.planner.releases.of(missing.name.lower().replace("_", "-"))
+            remark = f"No package that is popular, or that your project or its libraries ask for, has {missing}."
+            return f"{remark} {_NOT_RUN}" if is_listed else remark
         return ""
-    if lookup.provider not in versions:
-        return f"{asker} needs {lookup.provider}, which is not installed."
-    return f"{asker} uses {name}, which {lookup.provider} {versions[lookup.provider]} does not have."
+
+
+def _as_printed(case: Case) -> str:
+    """Write a failure out again, with the frames and the root cause that the tail of the output may lack."""
+    frames = (f'File "{frame.file.replace(SITE, "site-packages")}"' for frame in case.failure.frames)
+    return "\n".join([*frames, case.failure.text, case.output])

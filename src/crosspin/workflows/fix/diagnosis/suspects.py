@@ -1,111 +1,68 @@
-"""The packages that a failure points at, each with how strongly and why."""
+"""The packages that a failure points at, each with how directly and why."""
 
-import contextlib
-import functools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from crosspin.engine.environments.installed import UserEnvironment
-from crosspin.results.failure import Failure
+from crosspin.engine.judge.command import CALLED, IMPORTED
+from crosspin.workflows.fix.diagnosis.case import Case
+from crosspin.workflows.fix.leads import Rank
 
-_IMPORT = re.compile(r"(?:^|[;:])\s*(?:from\s+(\w+)[\w.]*\s+import\b|import\s+([\w., ]+))", re.MULTILINE)
-_RUNNERS = ("pytest", "pluggy")  # their frames are in every failure of a test
+_RUNNERS = ("pytest", "pluggy", "ipython", "ipykernel")  # their frames are in every failure of a test or a cell
+_LAST_CALLED = 4  # packages. Those that were called before them count for less.
 
 
 @dataclass(frozen=True)
 class Suspect:
     package: str
-    weight: float
+    rank: Rank
     why: str
 
 
-class Owners:
-    """Which installed package a file or a module belongs to."""
-
-    def __init__(self, environment: UserEnvironment) -> None:
-        self.environment = environment
-
-    @functools.cached_property
-    def _by_path(self) -> dict[str, str]:
-        owners: dict[str, str] = {}
-        for package in self.environment.packages.values():
-            for file in package.files:
-                owners[file] = package.name
-                owners.setdefault(re.split(r"[/.]", file)[0], package.name)
-        return owners
-
-    def of_file(self, file: str) -> str | None:
-        return self._by_path.get(file) or self.of_module(re.split(r"[/.]", file)[0])
-
-    def of_module(self, module: str) -> str | None:
-        path = module.replace(".", "/")
-        names = (f"{path}/__init__.py", f"{path}.py", module.partition(".")[0])
-        return next((self._by_path[name] for name in names if name and name in self._by_path), None)
-
-    def imported_by(self, source: str) -> list[str]:
-        modules = [each.split(".")[0].split()[0] for found in _IMPORT.findall(source) for each in _parts(found)]
-        return list(dict.fromkeys(filter(None, map(self.of_module, modules))))
-
-    def source_of(self, file: str) -> str:
-        """As the user has it installed."""
-        return _read(Path(site, file) for site in self.environment.interpreter.sites)
-
-
-def suspects(
-    failure: Failure, owners: Owners, root: Path, command: Sequence[str], uses: Sequence[str]
-) -> list[Suspect]:
-    """The likeliest first. The first that was in the traceback is the one that raised."""
+def suspects(case: Case, uses: Sequence[str]) -> list[Suspect]:
+    """List them, the likeliest first. `uses` are known to matter, whatever the command imports."""
     found: dict[str, Suspect] = {}
-    direct = [*uses, *(owners.imported_by(_users_source(failure, root, command)) or _run_by(command, owners))]
-    for suspect in sorted(_suspects(failure, owners, direct), key=lambda each: -each.weight):
-        found.setdefault(suspect.package, suspect)
+    for suspect in sorted(_suspects(case, uses), key=lambda suspect: suspect.rank):
+        if suspect.package in case.owners.versions:
+            found.setdefault(suspect.package, suspect)
     return list(found.values())
 
 
-def raised_in(failure: Failure, owners: Owners) -> list[str]:
-    """The packages of the frames, the innermost first."""
-    packages = (owners.of_file(frame.installed_file) for frame in reversed(failure.frames) if frame.installed_file)
-    return [each for each in dict.fromkeys(packages) if each and each not in _RUNNERS]
+def raised_in(case: Case) -> list[str]:
+    """Name the packages of the frames, the innermost first."""
+    files = (frame.installed_file for frame in reversed(case.failure.frames))
+    packages = dict.fromkeys(case.owners.of_file(file) for file in files if file)
+    return [package for package in packages if package and package not in _RUNNERS]
 
 
-def _suspects(failure: Failure, owners: Owners, direct: Sequence[str]) -> Iterator[Suspect]:
-    installed, in_frames = owners.environment.packages, raised_in(failure, owners)
-    for word in dict.fromkeys(re.findall(r"[a-z][\w-]+", failure.message.lower())):
-        if package := owners.of_module(word) or (word if word in installed else None):
-            yield Suspect(package, 0.7, "the error names it")
+def _suspects(case: Case, uses: Sequence[str]) -> Iterator[Suspect]:
+    owners, in_frames = case.owners, raised_in(case)
+    for word in dict.fromkeys(re.findall(r"[A-Za-z][\w-]+", case.failure.message)):
+        yield Suspect(owners.of_module(word) or word.lower().replace("_", "-"), Rank.NAMED, "the error names it")
     for depth, package in enumerate(in_frames):
-        yield Suspect(package, 0.4 if depth else 0.5, "it is in the traceback")
+        yield Suspect(package, Rank.USED if depth else Rank.NAMED, "it is in the traceback")
+    called = [package for package in case.packages(CALLED) if package not in _RUNNERS]
+    for number, package in enumerate(called):
+        yield Suspect(package, Rank.USED if number < _LAST_CALLED else Rank.LOADED, "the run called it")
+    imported = case.packages(IMPORTED)
+    direct = [*uses, *(owners.imported_by(case.own_source) or _run_by(case))]
     for package in direct:
-        yield Suspect(package, 0.45, "the command uses it")
-    files = [frame.installed_file for frame in reversed(failure.frames) if frame.installed_file]
-    for depth, file in enumerate(files[:3]):
+        is_idle = bool(called) and package not in called and package not in uses
+        yield Suspect(package, Rank.LOADED if is_idle else Rank.USED, "the command uses it")
+    files = [frame.installed_file for frame in reversed(case.failure.frames) if frame.installed_file]
+    for file in list(dict.fromkeys(files))[:3]:
         for package in owners.imported_by(owners.source_of(file)):
-            yield Suspect(package, 0.2 if depth else 0.25, f"{file} imports it")
+            if package in imported or not imported:
+                yield Suspect(package, Rank.LOADED, f"{file} imports it")
     for user in dict.fromkeys([*in_frames, *direct]):
-        for requirement in installed[user].requires:
-            if requirement.name in installed:
-                yield Suspect(requirement.name, 0.1, f"{user} depends on it")
+        for requirement in owners.environment.packages[user].requires if user in owners.environment.packages else ():
+            if requirement.name in imported or not imported:
+                yield Suspect(requirement.name, Rank.RELATED, f"{user} depends on it")
+    yield from (Suspect(package, Rank.RELATED, "the run imported it") for package in imported)
 
 
-def _users_source(failure: Failure, root: Path, command: Sequence[str]) -> str:
-    names = [*(frame.file for frame in failure.frames if frame.is_users), *command]
-    files = [root / name for name in dict.fromkeys(names) if name.endswith(".py")]
-    return "\n".join([*command, *(_read([file]) for file in files)])
-
-
-def _run_by(command: Sequence[str], owners: Owners) -> list[str]:
+def _run_by(case: Case) -> list[str]:
     """For `python -m tool`, or a package's own program."""
-    return list(filter(None, (owners.of_module(word.replace("-", "_")) for word in command[:3])))
-
-
-def _parts(found: tuple[str, str]) -> list[str]:
-    return [part for part in (found[0], *found[1].split(",")) if part.strip(" .")]
-
-
-def _read(candidates: Iterable[Path]) -> str:
-    for path in candidates:
-        with contextlib.suppress(OSError):
-            return path.read_text(encoding="utf-8", errors="replace")
-    return ""
+    modules = (Path(word).name.replace("-", "_") for word in case.command[:3])
+    return list(filter(None, map(case.owners.of_module, modules)))

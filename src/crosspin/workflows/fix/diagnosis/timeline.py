@@ -1,6 +1,6 @@
 """A package's releases on either side of the installed one, and which of them were current when."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime, timedelta
 
 from packaging.version import Version
@@ -18,9 +18,9 @@ class Timeline:
     def date(self, package: str) -> str:
         return self.releases.date(package, self.versions[package])
 
-    def line(self, package: str, direction: Direction) -> tuple[str, ...]:
-        """The nearest first. For a package that is not installed, back from the newest."""
-        known = self.releases.of(package)
+    def line(self, package: str, direction: Direction, *, anywhere: bool = False) -> tuple[str, ...]:
+        """List releases, the nearest first; of a package that is not installed, back from the newest."""
+        known = self.releases.for_any_python(package) if anywhere else self.releases.of(package)
         if package not in self.versions:
             return tuple(reversed(known))
         installed = Version(Version(self.versions[package]).public)
@@ -44,7 +44,7 @@ class Timeline:
         return next((place for place, each in enumerate(line) if Version(each).release[:parts] != series), None)
 
     def lead(
-        self, package: str, direction: Direction, guesses: Iterable[int | None], weight: float, why: str
+        self, package: str, direction: Direction, guesses: Iterable[int | None], rank: int, why: str
     ) -> Lead | None:
         line = self.line(package, direction)
         places = tuple(dict.fromkeys(each for each in guesses if each is not None and 0 <= each < len(line)))
@@ -57,6 +57,24 @@ class Timeline:
             installed=installed,
             releases=line,
             guesses=places,
-            weight=weight,
+            rank=rank,
             why=why,
         )
+
+    def lead_to(self, package: str, version: str, rank: int = 0, why: str = "") -> Lead | None:
+        """Make the lead whose one guess is this release."""
+        for direction in Direction:
+            if version in (line := self.line(package, direction)):
+                return self.lead(package, direction, [line.index(version)], rank, why)
+        return None
+
+    def as_of(self, packages: Collection[str], moment: str) -> dict[str, str]:
+        """Give, for each package that is newer, its release at that time, or else the oldest that can be installed."""
+        self.releases.prefetch(packages)
+        newer = (package for package in packages if self.date(package) > moment)
+        lines = {package: self.line(package, Direction.BACK) for package in newer}
+        return {
+            package: next((release for release in line if self.releases.date(package, release) <= moment), line[-1])
+            for package, line in lines.items()
+            if line and self.releases.date(package, self.releases.for_any_python(package)[0]) <= moment
+        }
