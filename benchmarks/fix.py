@@ -40,7 +40,7 @@ def fix(case, environment):
     command = [*CROSSPIN, "fix", f"--python={environment}", *start, "--json", "--", "python", "repro.py"]
     with tempfile.TemporaryDirectory() as cache:
         done = subprocess.run(command, cwd=case, stdout=subprocess.PIPE, env=os.environ | {"CROSSPIN_CACHE": cache})
-    return json.loads(done.stdout or '{"status": "failed", "runs": 0, "fixes": []}')
+    return {"status": "failed", "runs": 0, "fixes": []} | json.loads(done.stdout or "{}")
 
 
 def timed(method, case):

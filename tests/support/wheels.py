@@ -6,6 +6,7 @@ import base64
 import functools
 import hashlib
 import io
+import tarfile
 import zipfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -39,6 +40,29 @@ def tiny_wheel(
     headers += [f"Requires-Python: {requires_python}"] if requires_python else []
     module = {f"{package.replace('-', '_')}/__init__.py": f"__version__ = {version!r}\n{source}\n".encode()}
     return _pack(package, version, tag, module, {"METADATA": "\n".join([*headers, ""])}, requires_python)
+
+
+def source_release(wheel: Wheel, *, first: str = "") -> Wheel:
+    """The same release as an sdist, whose own build backend runs `first` and then hands over the wheel."""
+    backend = (
+        f"import shutil\n{first}\n"
+        "def build_wheel(folder, config_settings=None, metadata_directory=None):\n"
+        f"    shutil.copy({wheel.filename!r}, folder)\n"
+        f"    return {wheel.filename!r}\n"
+    )
+    files = {
+        "pyproject.toml": b'[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n',
+        "PKG-INFO": f"Metadata-Version: 2.1\nName: {wheel.package}\nVersion: {wheel.version}\n".encode(),
+        "backend.py": backend.encode(),
+        wheel.filename: wheel.content,
+    }
+    stem, buffer = f"{wheel.package.replace('-', '_')}-{wheel.version}", io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
+        for name, content in files.items():
+            member = tarfile.TarInfo(f"{stem}/{name}")
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return Wheel(wheel.package, wheel.version, f"{stem}.tar.gz", buffer.getvalue())
 
 
 def wheel_of_files(package: str, version: str, files: Mapping[str, bytes]) -> Wheel:

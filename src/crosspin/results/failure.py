@@ -92,6 +92,12 @@ def read_failure(output: str, root: Path | None = None) -> Failure | None:
     return Failure(found.kind, found.message, tuple(_relative(frame, root) for frame in frames))
 
 
+def read_handled(output: str, root: Path | None = None) -> Failure | None:
+    """Read the exception that was being handled when the last one was raised."""
+    before, _, last = output.rpartition(_CONTEXT)
+    return read_failure(before, root) if last.count("Traceback (most recent call last)") <= 1 else None
+
+
 def read_frames(stack: str, root: Path | None = None) -> tuple[Frame, ...]:
     """Read a stack that ends in no exception."""
     found = read_failure(f"{stack}\nStack", root)

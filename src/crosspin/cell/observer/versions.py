@@ -18,12 +18,14 @@ _STARTS_A_PROGRAM = ("subprocess.Popen", "os.exec", "os.posix_spawn")
 
 def start(log: Log, packages: dict[str, str]) -> None:
     """`packages` maps each watched top-level module to its package."""
-    ImportWatcher(packages, functools.partial(_note_import, log, packages))
+    ImportWatcher(packages, functools.partial(_note_import, log, packages, set()))
     sys.addaudithook(functools.partial(_note_other_python, log, set(packages.values())))
 
 
-def _note_import(log: Log, packages: dict[str, str], spec: ModuleSpec) -> None:
-    if spec.origin and spec.has_location:
+def _note_import(log: Log, packages: dict[str, str], noted: set[Path], spec: ModuleSpec) -> None:
+    """`noted` are the folders of the packages so far. One may import its compiled part from there by its own name."""
+    if spec.origin and spec.has_location and noted.isdisjoint(Path(spec.origin).parents):
+        noted.update(map(Path, spec.submodule_search_locations or ()))
         folder = Path(spec.origin).parents[1 if spec.submodule_search_locations else 0]
         log("used", packages[spec.name], str(folder), _installed_version(packages[spec.name], folder))
 

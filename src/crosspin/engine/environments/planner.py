@@ -18,7 +18,7 @@ from crosspin.utils.platforms import current_platform
 from crosspin.utils.requirements import package_of
 
 SOON_AFTER = timedelta(days=30)
-_PLAN_SECONDS = 120  # a resolver that takes longer is going through old releases one by one
+_PLAN_SECONDS = 60  # a resolver that takes longer is going through old releases one by one
 
 
 class _Change(msgspec.Struct):
@@ -47,6 +47,7 @@ class Planner:
         self._uv = releases.index.uv
         self._python = environment.interpreter.minor
         self.kept = {*kept, *(name for name, package in self._packages.items() if package.fixed_because)}
+        self.is_slow = False  # whether the last plan ran out of time
         self._uv("venv", "--no-project", f"--python={environment.interpreter.executable}", str(work))
         site = work / environment.interpreter.site_in_venv
         for package in self._packages.values():
@@ -97,12 +98,14 @@ class Planner:
         dates = [self.releases.date(name, version) for name, version in asked.items()]
         if dates and all(dates):
             cutoff = instant(datetime.fromisoformat(max(dates)) + SOON_AFTER)
-            if not isinstance(planned := self._plan(asked, also, [f"--exclude-newer={cutoff}"]), Unresolved):
+            planned = self._plan(asked, also, [f"--exclude-newer={cutoff}"])
+            if self.is_slow or not isinstance(planned, Unresolved):
                 return planned
         return self._plan(asked, also, [])
 
     def _plan(self, asked: Mapping[str, str], also: Collection[str], options: list[str]) -> dict[str, str] | Unresolved:
         """Raises NoSolution for an outage. Under a cutoff there is none, as uv says the same of a later package."""
+        self.is_slow = False
         try:
             return self._consistent(asked, also, options)
         except NoSolution as error:
@@ -112,6 +115,7 @@ class Planner:
                 raise
             return self._explained(error, asked, trusts_the_index=True)
         except (NotInstallable, TooSlow) as error:
+            self.is_slow = isinstance(error, TooSlow)
             return Unresolved(status="untestable", reason=str(error))
 
     def _explained(self, error: NoSolution, asked: Mapping[str, str], *, trusts_the_index: bool = False) -> Unresolved:

@@ -1,6 +1,7 @@
 """Answers what `Repair` asks, from the runs so far, the resolver and the index."""
 
 import functools
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -19,11 +20,12 @@ from crosspin.workflows.fix.diagnosis.case import Case
 from crosspin.workflows.fix.diagnosis.leads import Diagnoser, Diagnosis
 from crosspin.workflows.fix.diagnosis.suspects import suspects
 from crosspin.workflows.fix.diagnosis.timeline import Timeline
-from crosspin.workflows.fix.leads import MISS, UNLIKELY, AnyLead, GroupLead, LaterLeads, Lead, Trial
+from crosspin.workflows.fix.leads import MISS, UNLIKELY, AnyLead, Direction, GroupLead, LaterLeads, Lead, Trial
 from crosspin.workflows.trials import Trials, describe_candidate
 
 AS_IT_IS = Candidate({}, {})
 _MANY = 4  # packages that move with one change
+_SECONDS_OF_SILENCE = 10
 _Key = frozenset[tuple[str, str]]
 
 
@@ -35,6 +37,7 @@ class Findings:
         self._timeline = Timeline(self._planner.releases, self._versions)
         self._resolved = functools.cache(self._plan)
         self._results: dict[_Key, CellResult] = {}
+        self._too_slow: set[frozenset[tuple[str, ...]]] = set()
         self._cases: dict[_Key, Case] = {}
         self.diagnoses: dict[_Key, Diagnosis] = {}
         self.tried: list[Candidate] = []
@@ -132,11 +135,22 @@ class Findings:
         return f", and fails with {next(failing, line.installed)}"
 
     def _plan(self, asked: _Key) -> Versions | None:
-        versions = dict(sorted(asked))
-        changes = self._planner.changes(versions) if self._planner.kept.isdisjoint(versions) else None
+        """Resolve a change. Where that ran out of time, it would again for the other releases of that minor."""
+        versions, progress = dict(sorted(asked)), self._trials.bench.progress
+        minors = frozenset((package, *version.split(".")[:2]) for package, version in asked)
+        if minors in self._too_slow or not self._planner.kept.isdisjoint(versions):
+            return None
+        name = describe_candidate(Candidate(versions, versions))
+        remark = threading.Timer(_SECONDS_OF_SILENCE, progress, [Update(f"Resolving {name}.")])
+        remark.start()
+        try:
+            changes = self._planner.changes(versions)
+        finally:
+            remark.cancel()
         if changes is None:
-            name = describe_candidate(Candidate(versions, versions))
-            self._trials.bench.progress(Update(f"[skipped] {name}: does not resolve"))
+            self._too_slow.update([minors] if self._planner.is_slow else [])
+            why = "takes too long to resolve" if self._planner.is_slow else "does not resolve"
+            progress(Update(f"[skipped] {name}: {why}"))
         return changes
 
     def _usable(self, leads: Iterable[AnyLead | None], failed: Candidate) -> Iterator[AnyLead]:
@@ -144,8 +158,17 @@ class Findings:
         for lead in filter(None, leads):
             if isinstance(lead, LaterLeads):
                 yield replace(lead, leads=functools.partial(self._usable_later, lead, failed))
-            elif isinstance(lead, GroupLead) or not (lead.package in self._planner.kept or self._undoes(lead, failed)):
+            elif isinstance(lead, GroupLead):
                 yield lead
+            elif not (lead.package in self._planner.kept or self._undoes(lead, failed)):
+                yield replace(lead, rank=lead.rank + MISS * self._drags_others_back(lead, failed))
+
+    def _drags_others_back(self, lead: Lead, failed: Candidate) -> bool:
+        """Tell whether an installed package forbids a lead's older release. Resolving that can take minutes."""
+        users = (user for user in self._trials.environment.packages.values() if user.name not in failed.changes)
+        bounds = (needed.specifier for user in users for needed in user.requires if needed.name == lead.package)
+        release, installed = lead.releases[lead.guesses[0]], lead.installed or "0"
+        return lead.direction is Direction.BACK and any(installed in bound and release not in bound for bound in bounds)
 
     def _usable_later(self, later: LaterLeads, failed: Candidate) -> Sequence[AnyLead]:
         return list(self._usable(later.leads(), failed))

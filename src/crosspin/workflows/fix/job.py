@@ -165,7 +165,7 @@ class FixJob:
             root=self._bench.root,
             command=request.command,
             uses=[] if command else probes.uses,
-            declared=self._target.project.packages,
+            declared=self._target.project.applying(environment.interpreter.markers),
             last_commit=self._last_commit,
             may_remove=bool(command),
         )

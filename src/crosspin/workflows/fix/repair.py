@@ -4,6 +4,7 @@ Each lead is followed by a generator, which yields the trial that it wants next.
 """
 
 import functools
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -32,6 +33,7 @@ _NEIGHBOURS = 4  # releases to look at beside a guess that does not resolve
 class _Thread:
     steps: Steps[None]
     rank: int
+    order: tuple[int, ...] = ()
     offers_another: bool = False  # it has found a fix, or looks for one in the other direction
     proposal: Proposal | None = None  # None until it is started, since that takes a resolution
 
@@ -46,6 +48,7 @@ class Repair:
         self._failed, self._evidence = failed, evidence
         self._threads: list[_Thread] = []
         self._waiting: list[_Thread] = []
+        self._numbers = itertools.count()
         self._seen = {(failed.signature, failed.position)}
         self._furthest = failed.position
         self._best: tuple[Trial, _Thread] | None = None  # the fix with the fewest packages, and who found it
@@ -81,7 +84,7 @@ class Repair:
     def _likeliest(self) -> _Thread | None:
         """Of equal ranks, one whose candidate is known goes first, and then the one that was added first."""
         wanted = [thread for thread in self._threads if thread not in self._waiting and self._is_worthwhile(thread)]
-        return min(wanted, key=lambda thread: (thread.rank, thread.proposal is None), default=None)
+        return min(wanted, key=lambda thread: (thread.rank, thread.proposal is None, thread.order), default=None)
 
     def _is_worthwhile(self, thread: _Thread) -> bool:
         """Once there is a fix: making it smaller, a likely one with fewer packages, or another if it is wanted."""
@@ -112,18 +115,22 @@ class Repair:
         except StopIteration:
             self._threads.remove(thread)
 
-    def _add(self, leads: Iterable[AnyLead | None], failed: Trial, penalty: int, depth: int) -> None:
+    def _add(
+        self, leads: Iterable[AnyLead | None], failed: Trial, penalty: int, depth: int, order: tuple[int, ...] = ()
+    ) -> None:
+        """`order` is that of the lead whose place these take."""
         for lead in (replace(lead, rank=lead.rank + penalty) for lead in leads if lead):
+            own = (*order, next(self._numbers))
             if isinstance(lead, LaterLeads):
-                steps = self._later(lead, failed, penalty, depth)
+                steps = self._later(lead, failed, penalty, depth, own)
             elif isinstance(lead, GroupLead):
                 steps = self._together(lead, failed, depth)
             else:
                 steps = self._along(lead, failed, depth)
-            self._threads.append(_Thread(steps, lead.rank))
+            self._threads.append(_Thread(steps, lead.rank, own))
 
-    def _later(self, later: LaterLeads, failed: Trial, penalty: int, depth: int) -> Steps[None]:
-        self._add(later.leads(), failed, penalty, depth)
+    def _later(self, later: LaterLeads, failed: Trial, penalty: int, depth: int, order: tuple[int, ...]) -> Steps[None]:
+        self._add(later.leads(), failed, penalty, depth, order)
         yield from ()
 
     def _follow(self, trial: Trial, failed: Trial, rank: int, depth: int) -> None:

@@ -59,7 +59,7 @@ def removals(case: Case, found: Sequence[Suspect], declared: Collection[str]) ->
         if rivals := case.owners.rivals(package) if suspect.rank <= Rank.USED else []:
             yield from _one_of([package, *rivals], case)
         elif package in imported and package in environment.packages and package not in needed:
-            rank = suspect.rank + (0 if package in misfits else UNLIKELY)
+            rank = max(suspect.rank - MISS, Rank.SHOWN) if package in misfits else suspect.rank + UNLIKELY
             yield GroupLead(versions=functools.partial(dict, {package: ""}), rank=rank, why="nothing requires it")
 
 

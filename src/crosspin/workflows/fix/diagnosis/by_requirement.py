@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
@@ -50,6 +51,15 @@ def leads_by_requirement(case: Case, found: Sequence[Suspect], planner: Planner)
         yield LaterLeads(rank, leads)
 
 
+def leads_by_project(case: Case, found: Sequence[Suspect], declared: Sequence[Requirement]) -> Iterator[Lead]:
+    """Bring a suspect into the range that the project asks for."""
+    ranks = {suspect.package: suspect.rank for suspect in found}
+    for requirement in (requirement for requirement in declared if requirement.name in ranks):
+        rank = Rank.SHOWN if ranks[requirement.name] <= Rank.USED else ranks[requirement.name]
+        why = f"your project asks for {requirement.name}{requirement.specifier}"
+        yield from _into_range(case.timeline, requirement.name, requirement.specifier, rank, why)
+
+
 def leads_by_text(case: Case, found: Sequence[Suspect]) -> Iterator[Lead | None]:
     """Follow a range that the error gives for a package, or else a number in it that is one of its releases."""
     message, timeline = case.failure.message, case.timeline
@@ -86,7 +96,7 @@ def leads_by_pickle(case: Case) -> Iterator[Lead | PythonLead | None]:
 
 
 def _into_range(timeline: Timeline, package: str, allowed: SpecifierSet, rank: int, why: str) -> Iterator[Lead]:
-    if package in timeline.versions and timeline.versions[package] in allowed:
+    if package in timeline.versions and allowed.contains(timeline.versions[package], prereleases=True):
         return
     for direction in Direction if package in timeline.versions else [Direction.FORWARD]:
         place = next((at for at, release in enumerate(timeline.line(package, direction)) if release in allowed), None)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from crosspin.results.failure import Failure
+from crosspin.results.failure import Failure, read_handled
 from crosspin.results.model import ProbeResult
 from crosspin.workflows.fix.diagnosis.owners import Owners
 from crosspin.workflows.fix.diagnosis.timeline import Timeline
@@ -28,6 +28,11 @@ class Case:
     @property
     def output(self) -> str:
         return self.probe.output if self.probe else ""
+
+    @functools.cached_property
+    def handled(self) -> Failure | None:
+        """The exception whose handler failed. A fallback that nobody tests often hides the true cause."""
+        return read_handled(self.output, self.root)
 
     @functools.cached_property
     def inputs(self) -> list[Path]:

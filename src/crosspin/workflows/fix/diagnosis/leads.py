@@ -1,8 +1,10 @@
 """Joins all the evidence on a failure into leads."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from packaging.requirements import Requirement
 
 from crosspin.engine.environments.installed import UserEnvironment
 from crosspin.engine.environments.planner import Planner
@@ -13,7 +15,12 @@ from crosspin.search.protocol import Candidate
 from crosspin.workflows.fix.diagnosis.by_date import as_they_were, leads_by_date
 from crosspin.workflows.fix.diagnosis.by_name import NameLookup
 from crosspin.workflows.fix.diagnosis.by_presence import additions, removals
-from crosspin.workflows.fix.diagnosis.by_requirement import leads_by_pickle, leads_by_requirement, leads_by_text
+from crosspin.workflows.fix.diagnosis.by_requirement import (
+    leads_by_pickle,
+    leads_by_project,
+    leads_by_requirement,
+    leads_by_text,
+)
 from crosspin.workflows.fix.diagnosis.by_table import leads_by_table
 from crosspin.workflows.fix.diagnosis.case import Case
 from crosspin.workflows.fix.diagnosis.mistakes import proof_against_versions, python_leads
@@ -46,7 +53,7 @@ class Diagnoser:
     root: Path
     command: Sequence[str]
     uses: Sequence[str] = ()  # installed packages that are known to matter, whatever the command imports
-    declared: Collection[str] = ()  # the packages that the project asks for
+    declared: Sequence[Requirement] = ()  # by the project
     last_commit: str = ""  # when the project was last worked on
     may_remove: bool = False
 
@@ -60,20 +67,25 @@ class Diagnoser:
         """Find the leads from a candidate's failed run."""
         if why := proof_against_versions(case):
             return Diagnosis(not_versions=why)
-        found, missing = suspects(case, self.uses), missing_name(case.failure)
+        found, raised = suspects(case, self.uses), missing_name(case.failure)
+        missing = raised or (missing_name(case.handled) if case.handled else None)
         diagnosis = Diagnosis(suspects=found, pythons=list(python_leads(case, missing)))
-        leads: list[AnyLead | PythonLead | None] = [*additions(case, missing, self.declared, self.planner)]
+        declared = [requirement.name for requirement in self.declared]
+        added = list(filter(None, additions(case, missing, declared, self.planner)))
+        leads: list[AnyLead | PythonLead | None] = [*added, *leads_by_project(case, found, self.declared)]
+        leads += leads_by_requirement(case, found, self.planner)
+        leads += removals(case, found, declared) if self.may_remove else ()
         if missing:
             diagnosis.lookup = lookup = NameLookup(missing, found, case)
-            leads += [*lookup.leads(), lookup.python]
+            by_name = [*lookup.leads(), lookup.python]
+            leads += by_name
             if lookup.provider:
                 provider = Suspect(lookup.provider, Rank.NAMED, f"it lacks {missing}")
                 found[:] = [provider, *(suspect for suspect in found if suspect.package != provider.package)]
-            diagnosis.remark = "" if any(leads) else self._remark(lookup)
+            diagnosis.remark = "" if added or any(by_name) or not raised else self._remark(lookup)
             if diagnosis.remark and not lookup.provider and missing.asker and missing.asker.is_users:
                 return diagnosis
-        leads += [*leads_by_requirement(case, found, self.planner), *leads_by_text(case, found), *leads_by_pickle(case)]
-        leads += removals(case, found, self.declared) if self.may_remove else ()
+        leads += [*leads_by_text(case, found), *leads_by_pickle(case)]
         leads += self._guesses(case, found, candidate)
         diagnosis.pythons += [lead for lead in leads if isinstance(lead, PythonLead)]
         diagnosis.leads = [lead for lead in leads if lead and not isinstance(lead, PythonLead)]

@@ -6,43 +6,23 @@ import time
 
 import pytest
 from support import sample
+from support.fixing import OLD_NAME, fix, targets
 from support.results import cell, probe
 from support.user_environment import make_environment, publish_series, uv
 from support.wheels import wheel_of_files
 
 from crosspin.answers.result_sets import ResultSet
 
-OLD_NAME = "def cached_download(): ..."
-
-
-@pytest.fixture
-def broken(folder, index):
-    """pipe 1.0 to 1.2 import a name that hub dropped in 0.6."""
-    publish_series(index, "hub", {f"0.{minor}.0": OLD_NAME if minor < 6 else "" for minor in range(1, 10)})
-    uses = "from hub import cached_download"
-    publish_series(index, "pipe", {f"1.{minor}.0": uses if minor < 3 else "" for minor in range(6)}, requires=["hub"])
-    folder.write("script.py", "import pipe")
-    make_environment(folder.root / ".venv", "pipe==1.0.0", "hub==0.9.0")
-    return folder
-
-
-def fix(crosspin, *options, status=None):
-    return crosspin("fix", "--json", *options, "--", "python", "script.py", status=status).json
-
-
-def targets(report):
-    return [{name: change["to"] for name, change in each["changes"].items()} for each in report["fixes"]]
-
 
 def test_both_directions_are_offered_and_the_command_that_is_printed_works(broken, crosspin):
     broken.write("script.py", "open('log.txt', 'w').close(); open('notes.txt', 'w').close(); import pipe")
     broken.write("notes.txt", "mine")
     before = broken.snapshot(".")
-    report = fix(crosspin, status=0)
+    report = fix(crosspin, "--all", status=0)
     assert broken.snapshot(".") == before
     assert targets(report) == [{"pipe": "1.3.0"}, {"hub": "0.5.0"}]
     assert report["reason"] == "pipe 1.0.0 uses hub.cached_download, which hub 0.9.0 does not have."
-    assert report["runs"] <= 7
+    assert report["runs"] <= 8
     uv(*report["fixes"][0]["install"].split()[1:])
     subprocess.run([".venv/bin/python", "script.py"], check=True)
     assert fix(crosspin, status=0)["status"] == "passes"
@@ -65,19 +45,19 @@ def test_a_freeze_stands_for_the_environment(broken, crosspin):
 
 
 @pytest.mark.parametrize(
-    "script",
+    ("script", "status"),
     [
-        "import hub\nprnt(1)",
-        "import hub\nif True print(1)",
-        "import hub\nopen('gone.txt')",
-        "import hub\nhub.cachd()",
-        "import jsno",
+        ("import hub\nprnt(1)", "not-versions"),
+        ("import hub\nif True print(1)", "not-versions"),
+        ("import hub\nopen('gone.txt')", "not-versions"),
+        ("import hub\nhub.cachd()", "not-found"),
+        ("import jsno", "not-found"),
     ],
 )
-def test_a_mistake_of_the_user_ends_the_search_at_once(broken, crosspin, script):
+def test_a_mistake_of_the_user_ends_the_search_at_once_and_only_proof_clears_versions(broken, crosspin, script, status):
     broken.write("script.py", script)
     report = fix(crosspin, status=1)
-    assert (report["status"], report["fixes"]) == ("not-versions", [])
+    assert (report["status"], report["fixes"]) == (status, [])
     assert report["runs"] <= 3
 
 
@@ -96,9 +76,12 @@ def test_a_failed_download_and_an_index_that_is_down_are_unknown(broken, crosspi
     assert (report["status"], report["runs"]) == ("unknown", 2)  # it gets a second try
 
 
-def test_a_missing_package_is_a_fix(broken, crosspin, index):
+def test_a_package_with_a_missing_imports_name_is_run_only_if_something_speaks_for_it(broken, crosspin, index):
     index.add("plotter", "2.0.0")
     broken.write("script.py", "import plotter")
+    report = fix(crosspin, status=1)
+    assert (report["runs"], "was not run" in report["reason"]) == (1, True)
+    broken.write("requirements.txt", "plotter")
     assert fix(crosspin, status=0)["fixes"][0]["changes"] == {"plotter": {"from": None, "to": "2.0.0"}}
 
 
@@ -127,7 +110,8 @@ def test_an_environment_that_breaks_a_declared_bound(folder, index, crosspin):
         )
     folder.write("script.py", "import vision")
     make_environment(folder.root / ".venv", "--no-deps", "core==2.1.0", "vision==0.3.0")
-    assert sorted(map(str, targets(fix(crosspin, status=0)))) == ["{'core': '2.3.0'}", "{'vision': '0.1.0'}"]
+    fixes = targets(fix(crosspin, "--all", status=0))
+    assert sorted(map(str, fixes)) == ["{'core': '2.3.0'}", "{'vision': '0.1.0'}"]
 
 
 def test_outputs_must_be_written_anew_and_be_finite(folder, index, crosspin):
@@ -192,8 +176,9 @@ def test_a_table_that_has_the_error_points_both_ways(folder, index, crosspin, mo
     folder.write("script.py", "__import__('enc' + 'oder')")
     failure = probe(status="error", error=error)
     table = [cell({"encoder": each}, failure if each in bad else probe()) for each in versions]
-    monkeypatch.setattr("crosspin.workflows.fix.result_sets", lambda *_: iter([ResultSet("", {"sample": table})]))
-    assert targets(fix(crosspin, status=0)) == [{"encoder": "1.1.0"}, {"encoder": "1.9.0"}]
+    shipped = "crosspin.workflows.fix.diagnosis.by_table.result_sets"
+    monkeypatch.setattr(shipped, lambda *_: iter([ResultSet("", {"sample": table})]))
+    assert targets(fix(crosspin, "--all", status=0)) == [{"encoder": "1.1.0"}, {"encoder": "1.9.0"}]
 
 
 @pytest.mark.parametrize("runner", [["pytest", "-qq", "-p", "no:terminalprogress"], ["python", "-m", "unittest"]])

@@ -1,12 +1,13 @@
 """The search against an exhaustive one, in worlds where each package works within some range of its releases."""
 
 import itertools
+from dataclasses import replace
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crosspin.search.protocol import Candidate
-from crosspin.workflows.fix.leads import Direction, Lead, Trial
+from crosspin.workflows.fix.leads import Direction, Lead, Rank, Trial
 from crosspin.workflows.fix.repair import Repair
 
 RELEASES = [f"{major}.{minor}.0" for major in (1, 2) for minor in range(4)]
@@ -15,11 +16,11 @@ ranges = st.one_of(st.integers(0, 7).map(lambda low: range(low, 8)), st.integers
 
 
 class World:
-    """The command uses the packages in order. The evidence names all of them, with weights that tell nothing."""
+    """The command uses the packages in order. The evidence names all of them, with ranks that tell nothing."""
 
-    def __init__(self, working, weights):
+    def __init__(self, working, ranks):
         self.working = dict(zip("abc", working, strict=True))
-        self.weights = dict(zip("abc", weights, strict=True))
+        self.ranks = dict(zip("abc", ranks, strict=True))
 
     def run(self, candidate):
         for line, (package, works) in enumerate(self.working.items()):
@@ -39,13 +40,21 @@ class World:
                 installed=RELEASES[INSTALLED],
                 releases=tuple(line),
                 guesses=(0, len(line) - 1),
-                weight=weight,
+                rank=rank,
                 why="",
             )
-            for package, weight in self.weights.items()
+            for package, rank in self.ranks.items()
             for direction, line in lines.items()
             if package not in failed.candidate.asked
         ]
+
+    def penalty(self, candidate, before):
+        return 0
+
+    def line_to(self, package, version):
+        leads = self.leads(Trial(candidate=Candidate({}, {}), passed=False))
+        lead = next(lead for lead in leads if lead.package == package and version in lead.releases)
+        return replace(lead, guesses=(lead.releases.index(version),))
 
     def other_way(self, fix):
         return None
@@ -64,9 +73,9 @@ def exhaustive(world):
 
 
 @settings(max_examples=150)
-@given(st.tuples(ranges, ranges, ranges), st.tuples(*[st.floats(0.1, 1)] * 3), st.integers(1, 2))
-def test_it_finds_the_fix_that_trying_everything_finds(working, weights, width):
-    world = World(working, weights)
+@given(st.tuples(ranges, ranges, ranges), st.tuples(*[st.sampled_from(Rank)] * 3), st.integers(1, 2))
+def test_it_finds_the_fix_that_trying_everything_finds(working, ranks, width):
+    world = World(working, ranks)
     first = world.run(Candidate({}, {}, ""))
     if first.passed:
         return
