@@ -53,6 +53,7 @@ _JOURNAL_SECONDS = 24 * 3600  # a command also depends on what cannot be seen, s
 _SHELLS_OWN = ("_", "OLDPWD", "SHLVL", "COLUMNS", "LINES")
 _LARGE_DOWNLOAD_BYTES = 200_000_000
 _UNPACKED_PER_BYTE = 2
+_SPARE_IPYTHON = "ipython<9"  # it still has the names that older releases of matplotlib import
 _NAMED = 4  # packages, in the name of a run
 
 
@@ -139,10 +140,13 @@ class Workbench:
         keep: Collection[str] = (),
         constraints: Collection[str] = (),
         *,
-        with_sources: bool = False,
+        every_change: bool = False,
     ) -> "Trials":
-        releases = InstallableReleases(self.index, environment.interpreter, with_sources=with_sources)
-        planner = Planner(environment, releases, self.builds, keep, self._new_folder() / "plan", constraints)
+        """`every_change` also allows source releases, and removing what a change leaves behind."""
+        releases = InstallableReleases(self.index, environment.interpreter, with_sources=every_change)
+        planner = Planner(
+            environment, releases, self.builds, keep, self._new_folder() / "plan", constraints, may_remove=every_change
+        )
         return Trials(self, environment, planner)
 
     def announce_download(self, releases: InstallableReleases, versions: Versions) -> None:
@@ -222,7 +226,7 @@ class Trials:
             spare.mkdir(parents=True)
             if "ipython" not in self.environment.packages:
                 options = [f"--python={interpreter.executable}", f"--target={spare}", "--only-binary=:all:"]
-                self.bench.index.uv("pip", "install", *options, "ipython")
+                self.bench.index.uv("pip", "install", *options, _SPARE_IPYTHON)
         return ["python", "-m", "_crosspin.notebook", notebook, str(spare)]
 
     def driver(self, check: Command | Sequence[str], max_runs: float = float("inf"), first_run: int = 1) -> Driver:

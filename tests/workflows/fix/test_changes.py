@@ -23,6 +23,18 @@ def test_a_package_that_is_imported_only_because_it_is_there_is_removed(folder, 
     install_and_run(report)
 
 
+def test_what_came_only_with_the_newer_release_does_not_stand_in_the_way(folder, index, crosspin):
+    publish_series(index, "client", {"1.0.0": "", "2.0.0": ""})
+    index.add("plugin", "1.0.0", requires=["client>=2"])
+    index.add("app", "1.0.0", requires=["client==1.0.0"], source="inputs = 1")
+    index.add("app", "2.0.0", uploaded="2024-03-01", requires=["client==2.0.0", "plugin"])
+    folder.write("script.py", "import app\napp.inputs")
+    make_environment(folder.root / ".venv", "app")
+    report = fix(crosspin, status=0)
+    assert targets(report) == [{"app": "1.0.0", "client": "1.0.0", "plugin": None}]
+    install_and_run(report)
+
+
 def test_of_two_packages_with_one_import_name_one_is_kept(folder, index, crosspin):
     index.add_wheel(wheel_of_files("vision-full", "1.0", {"vision/__init__.py": b"def track(): ..."}))
     index.add_wheel(wheel_of_files("vision-lite", "1.0", {"vision/__init__.py": b""}))

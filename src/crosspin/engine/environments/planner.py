@@ -42,7 +42,10 @@ class Planner:
         kept: Collection[str],
         work: Path,
         constraints: Collection[str] = (),
+        *,
+        may_remove: bool = False,
     ) -> None:
+        self._may_remove = may_remove
         self._packages, self.releases, self._builds, self._folder = environment.packages, releases, builds, work
         self._uv = releases.index.uv
         self._python = environment.interpreter.minor
@@ -124,20 +127,26 @@ class Planner:
 
     def _consistent(self, asked: Mapping[str, str], also: Collection[str], options: list[str]) -> dict[str, str]:
         """An installer looks only at what the named packages need, so their users are added until none breaks."""
-        named = set(also)
+        named, removed = set(also), set[str]()
         self._build(asked)
         while True:
             changes = self._dry_run([*_pins(asked), *sorted(named)], options)
             broken = {name for name in self._packages.keys() - changes.keys() - named if self._is_broken(name, changes)}
-            if not broken:
-                return changes
-            named |= broken
+            removed |= {name for name in broken if self._may_remove and self._is_left_over(name, changes)}
+            if broken <= removed:
+                return changes | dict.fromkeys(broken, "")
+            named |= broken - removed
 
     def _build(self, versions: Mapping[str, str]) -> None:
         for name, version in versions.items():
             is_new = name not in self._packages or self._packages[name].version != version
             if is_new and self.releases.with_sources and (source := self.releases.source_to_build(name, version)):
                 self._builds.build(name, source, self.releases.interpreter)
+
+    def _is_left_over(self, name: str, changes: Mapping[str, str]) -> bool:
+        """Tell whether a broken package came only with releases that go. If a new one needed it, it would move."""
+        users = [user.name for user in self._packages.values() if any(each.name == name for each in user.requires)]
+        return bool(users) and name not in self.kept and all(user in changes for user in users)
 
     def _is_broken(self, name: str, changes: Mapping[str, str]) -> bool:
         return any(

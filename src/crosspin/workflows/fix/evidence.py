@@ -1,7 +1,6 @@
 """Answers what `Repair` asks, from the runs so far, the resolver and the index."""
 
 import functools
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -25,7 +24,6 @@ from crosspin.workflows.trials import Trials, describe_candidate
 
 AS_IT_IS = Candidate({}, {})
 _MANY = 4  # packages that move with one change
-_SECONDS_OF_SILENCE = 10
 _Key = frozenset[tuple[str, str]]
 
 
@@ -141,12 +139,7 @@ class Findings:
         if minors in self._too_slow or not self._planner.kept.isdisjoint(versions):
             return None
         name = describe_candidate(Candidate(versions, versions))
-        remark = threading.Timer(_SECONDS_OF_SILENCE, progress, [Update(f"Resolving {name}.")])
-        remark.start()
-        try:
-            changes = self._planner.changes(versions)
-        finally:
-            remark.cancel()
+        changes = self._planner.changes(versions)
         if changes is None:
             self._too_slow.update([minors] if self._planner.is_slow else [])
             why = "takes too long to resolve" if self._planner.is_slow else "does not resolve"

@@ -156,7 +156,7 @@ class FixJob:
 
     def _search(self, start: Start, options: SearchOptions | None = None) -> Attempt:
         request, command, environment = self._request, self._command, start.environment
-        trials = self._bench.trials(environment, self._kept, with_sources=bool(command))
+        trials = self._bench.trials(environment, self._kept, every_change=bool(command))
         probes = ProbeTasks(trials, request.probes)
         task_of = functools.partial(trials.task, command) if command else probes.task
         diagnoser = Diagnoser(

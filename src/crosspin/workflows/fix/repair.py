@@ -170,6 +170,8 @@ class Repair:
                 continue
             if not trial.passed and trial.position > failed.position:
                 self._follow(trial, failed, lead.rank, depth)
+            elif not trial.passed and trial.position < failed.position:  # a release between may still work
+                rank += MISS
             at = functools.partial(self._at, lead, base, "is there a nearer release that does the same?", dated=dated)
             point, trial = yield from nearest(lead, (low, point), trial, at, failed, rank)
             if trial.passed:

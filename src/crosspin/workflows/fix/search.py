@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 
 from crosspin.engine.environments.damage import doubtful_packages
@@ -11,6 +12,7 @@ from crosspin.results.verdict import failure_of, outcome_key
 from crosspin.search.driver import Driver
 from crosspin.search.protocol import Candidate, Search, Versions
 from crosspin.specs.model import Watch
+from crosspin.utils.progress import if_slow
 from crosspin.utils.text import listing
 from crosspin.workflows.fix.diagnosis.leads import Diagnoser
 from crosspin.workflows.fix.diagnosis.mistakes import proof_against_versions
@@ -84,7 +86,8 @@ class FixSearch:
         self._runs = Runs(first, root)
         if ended := (yield from self._look_closer(first)):
             return ended
-        repair = Repair(trial_of(start, first), self.findings)
+        with self._choosing():
+            repair = Repair(trial_of(start, first), self.findings)
         yield from self._follow(repair, self._may_go_on)
         if self._runs.set_aside and not self._passing and not self._runs.is_patient:
             self._runs.is_patient = True
@@ -141,12 +144,18 @@ class FixSearch:
         while may_go_on(repair):
             to_confirm = min(2 * self._runs.rounds, max(self._driver.max_runs // 3, 2))
             width = 1 if self._driver.is_crowded else self._trials.width
-            if not (candidates := repair.next_candidates(int(min(width, self._driver.runs_left - to_confirm)))):
+            with self._choosing():
+                candidates = repair.next_candidates(int(min(width, self._driver.runs_left - to_confirm)))
+            if not candidates:
                 return
             results = yield from self._try(candidates)
-            repair.record([trial_of(candidate, result) for candidate, result in zip(candidates, results, strict=True)])
+            with self._choosing():
+                repair.record(list(map(trial_of, candidates, results)))
             if len(self._troubles) >= _MAX_UNKNOWN and not self._passing:
                 raise Unavailable(self._troubles[-1])
+
+    def _choosing(self) -> AbstractContextManager[None]:
+        return if_slow(self._trials.bench.progress, "Reading the index, to choose the next change")
 
     def _try(self, candidates: list[Candidate]) -> Search[Candidate, list[CellResult]]:
         results = yield from self._runs.run(candidates)

@@ -121,6 +121,8 @@ def from_project(
     requirements = with_lines(project, needs).applying(builder.interpreter.markers)
     locked = _locked(project, builder.interpreter.version)
     requirements = requirements or list(map(Requirement, locked))
+    if len(words) == 1 and words[0].lower().endswith(".ipynb"):  # so that it is varied, like all that the cells meet
+        requirements.append(Requirement("ipython"))
     for requirement in (requirement for requirement in requirements if requirement.name in also):
         requirement.specifier = SpecifierSet()
     environment = builder.install(requirements, locked | also)

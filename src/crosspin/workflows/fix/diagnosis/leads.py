@@ -105,7 +105,8 @@ class Diagnoser:
         yield LaterLeads(Rank.NAMED, lambda: leads_by_table(_as_printed(case), timeline))
         if found:
             blamed = (raised_in(case) or [found[0].package])[0]
-            yield from leads_by_date(found, blamed, timeline, self.planner)
+            is_direct = len(raised_in(case)) == 1 and not case.failure.in_import
+            yield from leads_by_date(found, blamed, timeline, self.planner, was_called_by_user=is_direct)
 
     def _remark(self, lookup: NameLookup) -> str:
         missing = lookup.missing
