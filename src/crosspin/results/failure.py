@@ -17,6 +17,7 @@ _CYTHON_FILE = re.compile(r"[^/<].*\.p(?:yx|xd|xi)")  # named as it was when its
 _NOTEBOOK_CELL = re.compile(r"\.ipynb, cell (\d+)$")
 _CAUSE, _CONTEXT = "The above exception was the direct cause", "During handling of the above exception"
 _MESSAGE_LINES = 3
+_SET_OF_STRINGS = re.compile(r"(?<=\{)'[^']*'(?:, '[^']*')+(?=\})")  # each process prints one in another order
 _NO_PART_OF_A_SIGNATURE = re.compile(
     r" \([^()]*(?:\.py|\.so|unknown location)\)"  # the file that a failed import names
     r"|\.? Did you mean.*|(?<![\w./>-])(?:tmp)?/[\w.-]+/[^\s'\"]+"  # Python's guess, and a path that may be random
@@ -80,6 +81,7 @@ class Failure(msgspec.Struct, frozen=True):
 def error_signature(error: str | None) -> str:
     """Strip an error of what differs between runs and releases. Two failures are the same if this is equal."""
     line = _NO_PART_OF_A_SIGNATURE.sub("", first_line(error or "", 1000))
+    line = _SET_OF_STRINGS.sub(lambda found: ", ".join(sorted(found[0].split(", "))), line)
     return re.sub(r"(?<![A-Za-z\d])\d+(?:\.\d+)*(?:e[+-]?\d+)?", "N", line)
 
 

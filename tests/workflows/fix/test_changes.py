@@ -96,6 +96,14 @@ def test_a_handler_that_fails_does_not_hide_the_name_that_is_missing(folder, ind
     assert "[2] quant 0.4.0 (the nearest release that has quant.Layout): passes" in done.err
 
 
+def test_advice_on_a_later_line_of_the_error_is_followed(folder, index, crosspin):
+    refusal = "raise TypeError('Not allowed.\\nDowngrade proto to 1.2.x or lower.')"
+    publish_series(index, "proto", {f"1.{minor}.0": refusal if minor > 2 else "" for minor in range(12)})
+    folder.write("script.py", "import proto")
+    make_environment(folder.root / ".venv", "proto")
+    assert "proto 1.2.0 (the error mentions 1.2): passes" in crosspin("fix", "--", "python", "script.py").err
+
+
 def test_a_release_that_makes_the_script_stop_early_is_no_fix(folder, index, crosspin):
     sources = {"1.0.0": "def work(): ...", "1.1.0": "raise ImportError", "1.2.0": "def work(): 1 / 0"}
     publish_series(index, "lib", sources)

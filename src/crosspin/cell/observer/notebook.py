@@ -22,7 +22,7 @@ def _make_shell(names: list[str]) -> Any:
     from traitlets.config import Config
 
     compiler = type("Compiler", (CachingCompiler,), {"get_code_name": lambda *_: names[-1]})
-    shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}), compiler_class=compiler)
+    shell: Any = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}), compiler_class=compiler)
     system = shell.system
     # A cell that installs packages would replace the versions under test.
     shell.system = lambda line: print(f"Not run: {line}") if _INSTALLS.search(line) else system(line)

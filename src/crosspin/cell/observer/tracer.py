@@ -78,6 +78,8 @@ def _modules_called(innermost: FrameType) -> list[str]:
             if frame.f_code.co_name == "<module>":
                 return []
             modules[str(frame.f_globals.get("__name__")).partition(".")[0]] = None
+        elif file.endswith("/_crosspin/notebook.py"):  # IPython's own work, between the cells
+            return []
         elif not (file.startswith((_STANDARD_LIBRARY, "<")) or "/_crosspin/" in file) or not frame.f_back:
             return list(modules) if file.endswith(".py") or "/bin/" not in file else []
         frame = frame.f_back

@@ -197,7 +197,13 @@ class Repair:
                 best = trial
             elif alone and not trial.unknown:
                 best = yield from narrow(self._evidence, best, trial)
-        yield from shrink(self._evidence, best, lead.package)
+        yield from self._shrink(best, lead.package)
+
+    def _shrink(self, best: Trial, settled: str = "") -> Steps[None]:
+        """A change that was built on a whole group's has too many packages to leave out one by one."""
+        if len(best.candidate.asked) > MAX_DEPTH:
+            best = yield from narrow(self._evidence, best, self._failed)
+        yield from shrink(self._evidence, best, settled)
 
     def _together(self, lead: GroupLead, failed: Trial, depth: int) -> Steps[None]:
         versions = lead.versions()
@@ -207,7 +213,7 @@ class Repair:
         trial = yield Proposal(candidate, lead.rank)
         if trial.passed:
             best = (yield from narrow(self._evidence, trial, failed)) if lead.has_needless else trial
-            yield from shrink(self._evidence, best)
+            yield from self._shrink(best) if failed.candidate.asked else shrink(self._evidence, best)
         elif not trial.unknown:
             self._follow(trial, failed, lead.rank, depth)
 

@@ -12,6 +12,7 @@ from crosspin.search.protocol import Candidate, Versions
 from crosspin.workflows.fix.leads import Evidence, Lead, Rank, Trial
 
 _LOOK_AHEAD = 12  # releases to look at, beyond a fix, for one that moves fewer packages
+_MAX_SPARED = 3  # where more packages move with it, they do with any release near it
 _Found = TypeVar("_Found")
 
 
@@ -94,7 +95,7 @@ def shrink(evidence: Evidence, best: Trial, settled: str = "") -> Steps[None]:
 def _with_fewer_packages(evidence: Evidence, fix: Candidate, package: str) -> Steps[None]:
     """The nearest release may pass only by forcing another package to move, where a later one needs no help."""
     line = evidence.line_to(package, fix.asked[package])
-    if line is None or not line.installed or len(fix.changes) == len(fix.asked):
+    if line is None or not line.installed or not 0 < len(fix.changes) - len(fix.asked) <= _MAX_SPARED:
         return
     why = "this release needs fewer packages moved"
     beyond = line.releases[line.guesses[0] + 1 :][:_LOOK_AHEAD]

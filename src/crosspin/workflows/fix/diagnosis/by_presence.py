@@ -103,7 +103,7 @@ def _all_at_once(lead: Lead, others: Sequence[str], planner: Planner) -> Version
 
 def _named_by_the_error(case: Case, wanted: Collection[str]) -> Iterator[Lead | None]:
     """Offer a package that the error names, if the run looked for it, or a library advises or can use it."""
-    message, timeline = case.failure.message, case.timeline
+    message, timeline = case.message, case.timeline
     missed = set(map(canonicalize_name, case.modules(MISSED)))
     advice = _ADVICE.findall(message)
     advised: list[str] = [

@@ -17,7 +17,7 @@ from crosspin.workflows.fix.diagnosis.timeline import Timeline
 from crosspin.workflows.fix.leads import Direction, LaterLeads, Lead, PythonLead, Rank
 
 _RANGE = r"((?:\s*,?\s*(?:[<>]=?|[=~!]=)\s*\d[\w.*]*(?<!\.))+)"
-_VERSION = re.compile(r"(?<![\w.])v?(\d+\.\d+(?:\.\d+)?)(?!\.?\w)")
+_VERSION = re.compile(r"(?<![\w.])v?(\d+\.\d+(?:\.\d+)?)(?:\.x)?(?!\.?\w)")
 _SAVED_WITH = re.compile(rb"_([a-z]{3,20})_version.{1,12}?(\d+\.\d+\.\d+)", re.DOTALL)  # a key, and its value
 _PICKLE_BYTES = 20_000_000  # from each end of one
 
@@ -62,7 +62,7 @@ def leads_by_project(case: Case, found: Sequence[Suspect], declared: Sequence[Re
 
 def leads_by_text(case: Case, found: Sequence[Suspect]) -> Iterator[Lead | None]:
     """Follow a range that the error gives for a package, or else a number in it that is one of its releases."""
-    message, timeline = case.failure.message, case.timeline
+    message, timeline = case.message, case.timeline
     numbers = _VERSION.findall(message)
     for package in (suspect.package for suspect in found if suspect.rank <= Rank.NAMED and numbers):
         name = re.escape(package).replace(r"\-", "[-_]")

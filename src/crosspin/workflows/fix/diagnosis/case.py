@@ -11,6 +11,8 @@ from crosspin.workflows.fix.diagnosis.owners import Owners
 from crosspin.workflows.fix.diagnosis.timeline import Timeline
 from crosspin.workflows.fix.imports import code_of, entry_files
 
+_MESSAGE_CHARACTERS = 1500
+
 
 @dataclass(frozen=True)
 class Case:
@@ -28,6 +30,12 @@ class Case:
     @property
     def output(self) -> str:
         return self.probe.output if self.probe else ""
+
+    @functools.cached_property
+    def message(self) -> str:
+        """The error's whole text, whose later lines often say what to install."""
+        start = self.output.rfind(self.failure.text.partition("\n")[0]) if self.failure.kind else -1
+        return self.failure.message if start < 0 else self.output[start:][:_MESSAGE_CHARACTERS]
 
     @functools.cached_property
     def handled(self) -> Failure | None:
