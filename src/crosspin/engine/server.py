@@ -51,10 +51,14 @@ def ask(addresses: Sequence[Address], url: str, words: Sequence[str]) -> Answer 
     answers = []
     for address in addresses:
         for asked in (path, *(_STREAMLIT_PATHS if _is_streamlit(words) else ())):
-            with contextlib.suppress(OSError, http.client.HTTPException):
+            try:
                 answers.append(_ask(address, parts.scheme, asked, is_chosen=bool(url) and asked == path))
-                if not answers[-1].works:
-                    return answers[-1]
+            except (OSError, http.client.HTTPException):
+                if asked == path:
+                    break
+                return None  # the app's script has ended the server, or is still running
+            if not answers[-1].works:
+                return answers[-1]
     return next(iter(answers), None)
 
 

@@ -76,6 +76,9 @@ def test_another_python_comes_last_and_is_said(broken, crosspin):
     report = fix(crosspin, status=0)
     assert (targets(report), "another Python: 3.12" in report["reason"]) == ([{"python": "3.12"}], True)
     assert fix(crosspin, "--keep", "python", status=1)["status"] == "not-found"
+    assert fix(crosspin, "--python", "3.12", status=0)["status"] == "passes"
+    broken.write("script.py", "type Name = str")
+    assert targets(fix(crosspin, status=0)) == [{"python": "3.12"}]
     install_and_run(report)
 
 
@@ -102,6 +105,19 @@ def test_advice_on_a_later_line_of_the_error_is_followed(folder, index, crosspin
     folder.write("script.py", "import proto")
     make_environment(folder.root / ".venv", "proto")
     assert "proto 1.2.0 (the error mentions 1.2): passes" in crosspin("fix", "--", "python", "script.py").err
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "import hub\nif hub.__version__ < '0.9':\n    name = 1\nprint(name)",
+        "import argparse, hub\nparser = argparse.ArgumentParser()\n"
+        "hub.__version__ < '0.9' and parser.add_argument('--old')\nparser.parse_args(['--old=1'])",
+    ],
+)
+def test_what_looks_like_the_users_mistake_may_come_from_a_release(broken, crosspin, script):
+    broken.write("script.py", script)
+    assert targets(fix(crosspin, status=0))[0] == {"hub": "0.8.0"}
 
 
 def test_a_release_that_makes_the_script_stop_early_is_no_fix(folder, index, crosspin):

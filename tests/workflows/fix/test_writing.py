@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from crosspin.workflows.fix.project import read_project
@@ -7,7 +9,7 @@ PINS = {"my-lib": "2.0", "gone": "", "new": "1.0"}
 
 
 def write(folder, python=""):
-    return write_fix(read_project(folder.root, ["python"]), PINS, python, folder.root)
+    return write_fix(read_project(folder.root, ["python"]), PINS, python, {}, folder.root)
 
 
 @pytest.mark.parametrize(
@@ -21,7 +23,13 @@ def write(folder, python=""):
         (
             "requirements.txt",
             'my-lib<2; sys_platform == "win32"\n',
-            'my-lib==2.0; sys_platform == "win32"\nmy-lib==2.0\nnew==1.0\n',
+            'my-lib<2; sys_platform == "win32"\nmy-lib==2.0\nnew==1.0\n',
+        ),
+        ("requirements.txt", "my-lib<2; os_name != 'nt'\n", "my-lib==2.0; os_name != 'nt'\nnew==1.0\n"),
+        (
+            "environment.yml",
+            "dependencies:\n- pip:\n  # why\n    - my_lib\n",
+            "dependencies:\n- pip:\n    - new==1.0\n  # why\n    - my_lib==2.0\n",
         ),
         (
             "pyproject.toml",
@@ -53,6 +61,24 @@ def test_a_pin_is_changed_in_the_file_that_has_it(folder):
     write(folder, python="3.10")
     assert (main.read_text(), base.read_text()) == ("-r base.txt\nnew==1.0\n", "my-lib==2.0\n")
     assert (folder.root / ".python-version").read_text() == "3.10\n"
+
+
+def test_a_bound_in_a_file_of_constraints_moves_too(folder):
+    main, bounds = folder.write("requirements.txt", "-c bounds.txt\n"), folder.write("bounds.txt", "my-lib<2\n")
+    write(folder)
+    assert (main.read_text(), bounds.read_text()) == ("-c bounds.txt\nmy-lib==2.0\nnew==1.0\n", "my-lib==2.0\n")
+
+
+def test_dynamic_dependencies_are_written_where_they_come_from(folder):
+    folder.write("pyproject.toml", '[project]\ndynamic = ["dependencies"]\n[tool.uv]\n')
+    folder.write("requirements.txt", "my-lib\n")
+    assert "pyproject" not in write(folder)
+
+
+def test_only_the_packages_of_a_notebooks_pip_lines_count(folder):
+    lines = "!pip install -q numpy 'tqdm>=4' -r x.txt && echo done\n%pip install --target lib -U scipy > log; python x"
+    folder.write("a.ipynb", json.dumps({"cells": [{"cell_type": "code", "source": lines}]}))
+    assert read_project(folder.root, ["a.ipynb"]).requirements == ("numpy", "tqdm>=4", "scipy")
 
 
 def test_nothing_is_written_unless_all_of_it_can_be(folder):

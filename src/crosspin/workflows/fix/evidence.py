@@ -94,10 +94,11 @@ class Findings:
         shown = [lead for lead in self._usable(diagnosis.leads, AS_IT_IS) if isinstance(lead, Lead)]
         return other_way(fix.asked, free, shown, self._timeline)
 
-    def size(self, fix: Candidate) -> tuple[bool, int, int]:
-        """Say what makes a fix small: it violates no requirement, moves few packages, and skips few releases."""
+    def size(self, fix: Candidate) -> tuple[bool, int, int, int]:
+        """Say what makes a fix small: it breaks no requirement, leaves few unmet, and moves few packages, not far."""
         lines = filter(None, (self.line_to(package, version) for package, version in fix.asked.items()))
-        return bool(self._breaks(fix.changes)), len(fix.changes), sum(line.guesses[0] for line in lines)
+        unmet = self._breaks(self._versions | fix.changes)
+        return bool(self._breaks(fix.changes)), len(unmet), len(fix.changes), sum(line.guesses[0] for line in lines)
 
     def goes_back(self, fix: Candidate) -> bool:
         return any(

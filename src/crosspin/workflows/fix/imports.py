@@ -41,13 +41,17 @@ def parsed(code: str) -> ast.Module | None:
     return None
 
 
+def trees_of(file: Path) -> list[ast.Module | None]:
+    """Parse a script, or each cell of a notebook without its magics."""
+    return [parsed(code) or parsed(re.sub(r"(?m)^(\s*)[%!].*", r"\1pass", code)) for code in code_of(file)]
+
+
 def outside_imports(root: Path, files: Iterable[Path], *, in_functions: bool = False) -> list[str]:
     """Name what these files, and the own modules that they import, must have: `a.b` for `from a import b`."""
     queue, found = list(files), []
     folders = [*dict.fromkeys(file.parent for file in queue), root, root / "src"]
     for file in queue:
-        trees = (parsed(code) or parsed(re.sub(r"(?m)^(\s*)[%!].*", r"\1pass", code)) for code in code_of(file))
-        for level, name in (each for tree in trees if tree for each in _imports(tree.body, in_functions)):
+        for level, name in (each for tree in trees_of(file) if tree for each in _imports(tree.body, in_functions)):
             places = list(file.parents)[level - 1 : level] if level else folders
             own = _module_files(name, places)
             queue += (path for path in own if path not in queue and len(queue) < _MAX_FILES)

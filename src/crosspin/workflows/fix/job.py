@@ -42,11 +42,13 @@ class Attempt:
     start: Start
     outcome: Outcome
     releases: InstallableReleases
+    is_first: bool = True
 
     @property
     def fixes(self) -> list[Candidate]:
         """An environment that had to differ from the user's is itself a fix, if it passes."""
-        return [AS_IT_IS] if self.outcome.status == "passes" and self.start.moved else self.outcome.fixes
+        had_to_differ = not self.is_first or (self.start.builder and self.start.moved.keys() - {PYTHON})
+        return [AS_IT_IS] if self.outcome.status == "passes" and had_to_differ else self.outcome.fixes
 
 
 class FixJob:
@@ -169,8 +171,8 @@ class FixJob:
             last_commit=self._last_commit,
             may_remove=bool(command),
         )
-        attempt = functools.partial(Attempt, start, releases=trials.planner.releases)
         is_first = options is None
+        attempt = functools.partial(Attempt, start, releases=trials.planner.releases, is_first=is_first)
         options = replace(
             options or SearchOptions(start="as it installs" if start.builder else "your versions"),
             wants_all=request.wants_all,
@@ -199,18 +201,19 @@ class FixJob:
     def _plan(self, start: Start, releases: InstallableReleases, fix: Candidate) -> Plan:
         moved = {name: version for name, version in start.moved.items() if name != PYTHON}
         changes = moved | {name: fix.changes[name] for name in fix.asked if name in fix.changes} | fix.changes
-        versions = {name: version for name, version in (start.environment.versions | changes).items() if version}
+        own = {name for name, package in start.environment.packages.items() if package.fixed_because}
+        tested = start.environment.versions | changes
+        versions = {name: version for name, version in tested.items() if version and name not in own}
+        named = {*fix.asked, *self._target.project.packages}
         # An installer gives a package that must move its newest release, unless it is told otherwise.
         pins = {
-            name: version
-            for name, version in changes.items()
-            if name in fix.asked or (start.builder and name in moved) or [version] != releases.of(name)[-1:]
+            name: version for name, version in changes.items() if name in named or [version] != releases.of(name)[-1:]
         }
         if start.builder:
             pins = start.builder.pins_for(
                 {name: changes[name] for name in (*moved, *fix.asked) if name in changes}, versions
             )
-        return Plan(changes, pins, versions, start.moved.get(PYTHON, ""))
+        return Plan(changes, pins, versions, start.moved.get(PYTHON, ""), start.has_project)
 
     def _describe(
         self, start: Start, releases: InstallableReleases, fix: Candidate, *, is_written: bool = False
@@ -235,7 +238,7 @@ class FixJob:
         sentences += [] if last.fixes == [AS_IT_IS] else [outcome.reason]
         if last.fixes and PYTHON in start.moved:
             sentences.append(f"This takes another Python: {minor}, in place of {self._named}.")
-        elif start.builder or self._target.is_a_freeze:
+        elif start.builder or start.moved or self._target.is_a_freeze:
             sentences.append(f"It was run in a new environment, on Python {minor}.")
         if outcome.reinstall:
             sentences.append(f"Run: {self._target.reinstall_command(outcome.reinstall)}")
@@ -245,8 +248,10 @@ class FixJob:
         if self._request.write and last.fixes:
             plan = self._plan(start, last.releases, last.fixes[0])
             try:
-                python = plan.python or (minor if start.builder and not self._target.project.python else "")
-                diff, is_written = write_fix(self._target.project, plan.pins, python, self._bench.root), True
+                project, markers = self._target.project, start.environment.interpreter.markers
+                names_none = not (project.python or (project.folder / ".python-version").exists())
+                python = plan.python or (minor if start.builder and names_none else "")
+                diff, is_written = write_fix(project, plan.pins, python, markers, self._bench.root), True
             except NotWritable as error:
                 sentences.append(f"Nothing was written, as {error}.")
         describe = functools.partial(self._describe, start, last.releases)

@@ -25,6 +25,7 @@ class Plan:
     pins: Versions  # those that must be written down for it to last
     versions: Versions  # of every package, as tested
     python: str = ""  # if it changes
+    has_project: bool = False  # crosspin installed it as a package
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Target:
         return manager if is_in_project or environment.installer == manager == "poetry" else ""
 
     def command(self, plan: Plan, *, is_written: bool = False) -> str:
-        if self.is_a_freeze:
+        if self.is_a_freeze and not plan.python:
             steps = _uninstall_and_install(["pip"], [], plan.changes, {})
         elif self.manager:
             steps = self._with_manager(plan, is_written)
@@ -67,22 +68,24 @@ class Target:
         return shlex.join([*tool, "install", *options, *again, "--no-deps", *_pins(versions)])
 
     def _with_manager(self, plan: Plan, is_written: bool) -> Iterator[Words]:
+        """No step is an exact sync, which would also remove the extras and tools that the tested environment had."""
         tool, declared = self.manager, {package_of(line): with_extras(line) for line in self.project.requirements}
-        if plan.python:
-            yield (
-                ["uv", "python", "pin", plan.python]
-                if tool == "uv"
-                else ["poetry", "env", "use", interpreter(plan.python)]
-            )
-        removed = [name for name, version in plan.pins.items() if not version]
+        if plan.python and tool == "uv":
+            yield from self._aside(self._short(self.project.folder / ".venv"), plan.python)
+            yield ["uv", "python", "pin", plan.python]
+        elif plan.python:
+            yield ["poetry", "env", "use", interpreter(plan.python)]
+        removed = [name for name, version in plan.changes.items() if not version]
         if not is_written and (listed := [name for name in removed if name in declared]):
-            yield [tool, "remove", *listed]
+            yield [tool, "remove", "--no-sync" if tool == "uv" else "--lock", *listed]
+        if removed and self.environment and not (self.is_built or plan.python):
+            yield next(_uninstall_and_install(*self._installer(), plan.changes, self.environment.versions))
         if not is_written and (pins := _pins(plan.pins, declared)):
             yield [tool, "add", *pins]
         if tool == "uv" and (is_written or removed or not plan.pins):
-            yield ["uv", "sync", *(["--reinstall"] if removed else [])]
+            yield ["uv", "sync", "--inexact"]
         elif tool == "poetry" and (is_written or removed or plan.python):
-            yield from (["poetry", "lock"], ["poetry", "sync" if removed else "install"])
+            yield from (["poetry", "lock"], ["poetry", "install"])
 
     def _in_place(self, environment: UserEnvironment, changes: Versions) -> Iterator[Words]:
         packages, prefix = environment.packages, environment.interpreter.prefix
@@ -90,65 +93,53 @@ class Target:
             name: packages[name].conda_name for name in changes if name in packages and packages[name].conda_name
         }
         if removed := [conda_name for name, conda_name in of_conda.items() if not changes[name]]:
-            yield [_conda(), "remove", "--yes", "--prefix", prefix, *removed]
+            yield [_conda(), "remove", "--yes", "--force", "--prefix", prefix, *removed]
         if pins := [f"{conda_name}={changes[name]}" for name, conda_name in of_conda.items() if changes[name]]:
             yield [_conda(), "install", "--yes", "--prefix", prefix, *pins]
         others = {name: version for name, version in changes.items() if name not in of_conda}
         yield from _uninstall_and_install(*self._installer(), others, environment.versions)
 
     def _from_scratch(self, plan: Plan, is_written: bool) -> Iterator[Words]:
-        """An environment that is in the way is moved aside, and never deleted."""
-        environment, python, folder = self.environment, plan.python or self.python, ".venv"
-        prefix = Path(environment.interpreter.prefix) if environment else self.root / folder
-        if environment and (prefix / "conda-meta").is_dir():
-            folder = str(prefix)
-            yield from [[_conda(), "install", "--yes", "--prefix", folder, f"{PYTHON}={python}"]] if plan.python else ()
-        else:
-            folder = self._short(prefix) if (prefix / "pyvenv.cfg").exists() else folder
-            is_there = os.path.lexists(self.root / folder)
-            if is_there and (plan.python or environment is None):
-                yield ["mv", folder, f"{folder}-before-{PYTHON}{python}"]
-            if plan.python or environment is None:
-                yield (
-                    ["uv", "venv", "--python", _findable(python), folder]
-                    if shutil.which("uv")
-                    else [_findable(python, "python"), "-m", "venv", folder]
-                )
-        install = (
-            ["uv", "pip", "install", "--python", folder]
-            if shutil.which("uv")
-            else [f"{folder}/bin/python", "-m", "pip", "install"]
+        python, has_uv = plan.python or self.python, bool(shutil.which("uv"))
+        prefix = Path(self.environment.interpreter.prefix) if self.environment else None
+        is_condas = prefix is not None and (prefix / "conda-meta").is_dir()
+        is_kept = prefix is not None and not plan.python and (is_condas or (prefix / "pyvenv.cfg").exists())
+        folder = self._short(prefix) if prefix and (is_kept or (prefix / "pyvenv.cfg").exists()) else ".venv"
+        if not is_kept:
+            yield from self._aside(folder, python)
+            if is_condas:
+                yield [_conda(), "create", "--yes", "--prefix", f"./{folder}", f"{PYTHON}={python}", "pip"]
+            elif has_uv:
+                yield ["uv", "venv", "--python", _findable(python), folder]
+            else:
+                yield [_findable(python, "python"), "-m", "venv", folder]
+        pip = (
+            ["uv", "pip", "install", "--python", folder] if has_uv else [f"{folder}/bin/python", "-m", "pip", "install"]
         )
-        yield [*install, *self._requirements(plan, is_written)]
+        yield [*pip, *self._requirements(plan, is_written)]
+
+    def _aside(self, folder: str, python: str) -> Iterator[Words]:
+        """An environment that is in the way is moved, and never deleted."""
+        if os.path.lexists(self.root / folder):
+            yield ["mv", folder, f"{folder}-before-{PYTHON}{python}"]
 
     def _requirements(self, plan: Plan, is_written: bool) -> Words:
-        project, folder = self.project, self._short(self.project.folder)
+        project = self.project
+        itself = ["--editable", self._short(project.folder)] if plan.has_project else []
         if not self.is_built:
             packages = self.environment.packages.values() if self.environment else ()
-            own = {package.name: str(package.location) for package in packages if package.fixed_because}
-            return [
-                *_pins({name: version for name, version in plan.versions.items() if name not in own}),
-                *own.values(),
-            ]
-        is_package = (project.folder / "setup.py").is_file()
-        itself = ["--editable", folder] if is_package or (project.file and project.file.suffix == ".toml") else []
+            folders = (str(package.location) for package in packages if package.fixed_because)
+            return [*_pins(plan.versions), *(word for folder in folders for word in ("--editable", folder))]
+        if project.lock or self.is_a_freeze:
+            return [*_pins(plan.versions), *itself]
         is_a_list = project.file is not None and project.file.suffix == ".txt" and not project.left_out
-        if is_a_list and (is_written or plan.pins.keys().isdisjoint(project.packages)):
-            return [
-                "-r",
-                self._short(project.file or project.folder),
-                *([] if is_written else _pins(plan.pins)),
-                *itself,
-            ]
-        if is_written and project.file and project.file.suffix == ".toml":
-            return itself
+        moves_declared = not is_written and not plan.pins.keys().isdisjoint(project.packages)
+        if is_a_list and not moves_declared:
+            return ["-r", self._short(project.file or project.folder), *_pins({} if is_written else plan.pins), *itself]
         declared = {package_of(line): with_extras(line) for line in project.requirements}
         rest = [line for line in project.requirements if package_of(line) not in plan.pins]
-        return (
-            _pins(plan.versions)
-            if project.lock
-            else [*rest, *_pins(plan.pins, declared), *(itself if not plan.pins.keys() & declared.keys() else [])]
-        )
+        # A package whose own bounds the fix moves would not install beside it.
+        return [*rest, *_pins(plan.pins, declared), *([] if moves_declared and not is_a_list else itself)]
 
     def _installer(self) -> tuple[Words, Words]:
         """Give the installer, and its options for this environment. They are left out where it is the one in use."""

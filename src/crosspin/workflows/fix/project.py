@@ -44,6 +44,7 @@ _PYTHON_FILES = {  # and what stands before the version in each
     "Pipfile": r'python_version *= *"',
     "Dockerfile": r"(?i)FROM +python:",
 }
+_PIP_SWITCH = re.compile(r"-[qvUI]+|--(quiet|upgrade|user|pre|force-reinstall|ignore-installed|no-(?!binary)[\w-]+)")
 _PIP_LINE = re.compile(r"(?m)^\s*[%!]\s*(?:python3? -m )?pip3? install (.*)")
 
 
@@ -77,10 +78,7 @@ def read_project(root: Path, words: Sequence[str]) -> Project:
         lines = (
             line for path in scripts if path.suffix == ".ipynb" for line in _PIP_LINE.findall("\n".join(code_of(path)))
         )
-        asked = (
-            word.strip("'\"") for line in lines for word in line.partition(" #")[0].split() if word[0] not in "->&|"
-        )
-        project = with_lines(project, (word for word in asked if not word.endswith(".txt")))
+        project = with_lines(project, (word for line in lines for word in _asked_of_pip(line)))
     return replace(project, python=_named_python(project.folder) or _named_python(root))
 
 
@@ -105,6 +103,15 @@ def last_commit(folder: Path) -> str:
     return ""
 
 
+def _asked_of_pip(arguments: str) -> Iterator[str]:
+    """Name the packages on a `pip install` line. An option's value and the next command are none."""
+    words = [word.strip("'\"") for word in re.split(r"[;&|#]|\s\d?>", arguments)[0].split()]
+    for before, word in zip(["", *words], words, strict=False):
+        is_a_value = before.startswith("-") and "=" not in before and not _PIP_SWITCH.fullmatch(before)
+        if not (word.startswith("-") or is_a_value):
+            yield word
+
+
 def _in_folder(folder: Path, words: Sequence[str]) -> Project:
     lock = next(filter(Path.is_file, (folder / name for name in _LOCKS)), None)
     project = _from_pyproject(Project(folder, lock=lock), words)
@@ -127,6 +134,8 @@ def _from_pyproject(project: Project, words: Sequence[str]) -> Project:
         lines = [*msgspec.convert(standard.get("dependencies", []), list[str]), *poetry_requirements(of_poetry)]
     except (ValueError, AttributeError, msgspec.ValidationError) as error:
         raise BadInput(f"{path.name}: {error}") from None
+    if "dependencies" in standard.get("dynamic", ()) and "poetry" not in tools:  # another file has them
+        return project
     lock = project.lock.name if project.lock else ""
     is_uvs = standard and (lock == "uv.lock" or "uv" in tools or list(words[:2]) == ["uv", "run"])
     manager = "poetry" if lock == "poetry.lock" or ("poetry" in tools and lock != "uv.lock") else "uv" if is_uvs else ""

@@ -82,7 +82,7 @@ class Repair:
             self._advance(thread, trial)
 
     def _likeliest(self) -> _Thread | None:
-        """Of equal ranks, one whose candidate is known goes first, and then the one that was added first."""
+        """Of equal ranks, one whose candidate is known goes first, then one from a later error, then the first."""
         wanted = [thread for thread in self._threads if thread not in self._waiting and self._is_worthwhile(thread)]
         return min(wanted, key=lambda thread: (thread.rank, thread.proposal is None, thread.order), default=None)
 
@@ -139,7 +139,9 @@ class Repair:
             self._seen.add((trial.signature, trial.position))
             penalty = 0 if trial.position > failed.position else min(rank, MISS)
             penalty += UNLIKELY if trial.position < failed.position else 0
-            self._add([LaterLeads(Rank.SHOWN, lambda: self._evidence.leads(trial))], trial, penalty, depth + 1)
+            self.runs_in_vain = 0 if rank <= Rank.NAMED and penalty <= MISS else self.runs_in_vain
+            later = LaterLeads(Rank.SHOWN, lambda: self._evidence.leads(trial))
+            self._add([later], trial, penalty, depth + 1, order=(-depth - 1,))
 
     def _candidate(self, asked: Versions, why: str) -> Candidate | None:
         """None too if it only makes the resolver move the packages of a fix that is known."""
@@ -168,10 +170,9 @@ class Repair:
             if trial.unknown or is_unchanged(trial, failed):
                 low = low if trial.unknown else point
                 continue
-            if not trial.passed and trial.position > failed.position:
+            if not trial.passed and trial.position >= failed.position:
                 self._follow(trial, failed, lead.rank, depth)
-            elif not trial.passed and trial.position < failed.position:  # a release between may still work
-                rank += MISS
+            rank += 0 if trial.passed else MISS  # a release between may still work
             at = functools.partial(self._at, lead, base, "is there a nearer release that does the same?", dated=dated)
             point, trial = yield from nearest(lead, (low, point), trial, at, failed, rank)
             if trial.passed:

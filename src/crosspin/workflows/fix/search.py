@@ -137,7 +137,7 @@ class FixSearch:
     def _may_go_on(self, repair: Repair) -> bool:
         if self._passing or not self._options.has_other_pythons:
             return True
-        needs_python = any(diagnosis.pythons for diagnosis in self.findings.diagnoses.values())
+        needs_python = any(each.pythons and not each.adds_a_package for each in self.findings.diagnoses.values())
         return repair.runs_in_vain < (_IN_VAIN_BEFORE_PYTHON if needs_python else _IN_VAIN)
 
     def _follow(self, repair: Repair, may_go_on: Callable[[Repair], bool]) -> Search[Candidate, None]:

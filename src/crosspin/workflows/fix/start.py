@@ -42,6 +42,7 @@ class Start:
     moved: Versions = field(default_factory=dict)  # how the environment differs from that
     faults: Sequence[str] = ()  # why it has to
     builder: Builder | None = None
+    has_project: bool = False  # installed as a package
 
 
 def from_users(environment: UserEnvironment) -> Start:
@@ -139,7 +140,7 @@ def from_project(
     before |= {name: version for name, version in required.items() if version}
     if own:
         environment = _with_own(bench, environment, own, project.folder)
-    return Start(environment, before | {PYTHON: minor}, moved, faults, builder)
+    return Start(environment, before | {PYTHON: minor}, moved, faults, builder, has_project=bool(own and own.wheel))
 
 
 def on_another_python(bench: Workbench, start: Start, python: str, kept: Collection[str], also: Versions) -> Start:

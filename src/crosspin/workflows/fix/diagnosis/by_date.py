@@ -98,7 +98,10 @@ def _back(suspect: Suspect, other: str, timeline: Timeline, penalty: int) -> Lea
     first = major if then is not None and major is not None and major < then else then
     since = min(timeline.date(other), timeline.date(package))
     earlier = [timeline.current_at(package, back, since, -years * _YEAR) for years in (1, 3)]
-    guesses = [minor if first is None else first, then, *earlier, len(timeline.line(package, back)) - 1]
+    wheels = [
+        at for at, release in enumerate(timeline.line(package, back)) if timeline.releases.has_wheel(package, release)
+    ]
+    guesses = [minor if first is None else first, then, *earlier, *wheels[-1:]]
     return timeline.lead(package, back, guesses, suspect.rank + penalty, why)
 
 

@@ -42,6 +42,7 @@ class Diagnosis:
     suspects: list[Suspect] = field(default_factory=list)
     pythons: list[PythonLead] = field(default_factory=list)
     lookup: NameLookup | None = None
+    adds_a_package: bool = False
     not_versions: str = ""  # why no version can help, if that is certain
     remark: str = ""  # for when nothing is found
 
@@ -72,6 +73,7 @@ class Diagnoser:
         diagnosis = Diagnosis(suspects=found, pythons=list(python_leads(case, missing)))
         declared = [requirement.name for requirement in self.declared]
         added = list(filter(None, additions(case, missing, declared, self.planner)))
+        diagnosis.adds_a_package = bool(added)
         leads: list[AnyLead | PythonLead | None] = [*added, *leads_by_project(case, found, self.declared)]
         leads += leads_by_requirement(case, found, self.planner)
         leads += removals(case, found, declared) if self.may_remove else ()

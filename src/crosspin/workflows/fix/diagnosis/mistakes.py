@@ -1,15 +1,18 @@
 """Failures that provably do not come from versions, and signs that another Python is needed."""
 
+import ast
 import re
+import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from crosspin.engine.judge.command import EXIT_STATUS, WROTE
+from crosspin.engine.environments.locked import MINORS, find_interpreter
+from crosspin.engine.judge.command import EXIT_STATUS, IMPORTED, WROTE
 from crosspin.engine.judge.evidence import USAGE_ERROR, refused_arguments
 from crosspin.workflows.fix.diagnosis.case import Case
-from crosspin.workflows.fix.diagnosis.names import MissingName
-from crosspin.workflows.fix.imports import code_of, parsed
+from crosspin.workflows.fix.diagnosis.names import MissingName, binds
+from crosspin.workflows.fix.imports import parsed, trees_of
 from crosspin.workflows.fix.leads import PythonLead
 
 _BAD_SYNTAX = ("SyntaxError", "IndentationError", "TabError")
@@ -32,7 +35,9 @@ def proof_against_versions(case: Case) -> str:
         return f"Your file {name} is missing."
     if not failure.frames and status == _BAD_CALL and "can't open file" in output:
         return "The command was not called correctly."
-    if not failure.frames and status == _BAD_CALL and "usage:" in output and "argparse" in case.own_source:
+    is_refused = not failure.frames and status == _BAD_CALL and "usage:" in output and "argparse" in case.own_source
+    may_be_a_librarys = re.search("unrecognized arguments|invalid choice", output) and case.packages(IMPORTED)
+    if is_refused and not may_be_a_librarys:
         return "The command was not called correctly."
     if status == USAGE_ERROR and (refused := refused_arguments(output)):
         return f"pytest does not know {refused}. If that belongs to a plugin, the plugin is not installed."
@@ -50,8 +55,7 @@ def python_leads(case: Case, missing: MissingName | None) -> Iterator[PythonLead
         if not missing.module or missing.top_level in sys.stdlib_module_names:
             yield PythonLead(why=f"Python {own} has no {missing}", probe=probe)
     if failure.kind in _BAD_SYNTAX and failure.frames and (file := case.root / failure.frames[-1].file).is_file():
-        probe = f"compile(open({str(file)!r}, 'rb').read(), '', 'exec')"
-        yield PythonLead(why=f"Python {own} cannot read {file.name}", probe=probe)
+        yield PythonLead(why=f"Python {own} cannot read {file.name}", probe=_compiles(file))
     if "python" in failure.message.lower():
         minors = [minor for minor in re.findall(r"(?<![\d.])3\.\d{1,2}(?!\d)", failure.message) if minor != own]
         if minors:
@@ -59,20 +63,25 @@ def python_leads(case: Case, missing: MissingName | None) -> Iterator[PythonLead
 
 
 def _has_bad_syntax(case: Case, file: str) -> bool:
-    """A file that crosspin's own Python can read is only too new for the user's."""
-    is_readable = file.endswith(".py") and all(map(parsed, code_of(case.root / file)))
-    return case.failure.kind in _BAD_SYNTAX and not is_readable
+    """A file that the newest Python at hand can read is only too new for the user's."""
+    if case.failure.kind not in _BAD_SYNTAX or not file.endswith(".py"):
+        return case.failure.kind in _BAD_SYNTAX
+    found = (find_interpreter(minor, case.timeline.releases.index.uv) for minor in reversed(MINORS))
+    command = [next(filter(None, found), sys.executable), "-I", "-S", "-c", _compiles(case.root / file)]
+    return subprocess.run(command, capture_output=True).returncode != 0
+
+
+def _compiles(file: Path) -> str:
+    return f"compile(open({str(file)!r}, 'rb').read(), '', 'exec')"
 
 
 def _has_an_undefined_name(case: Case) -> bool:
-    """A library can leave a name undefined too: by `import *`, or by an import that fails and is passed over."""
+    """A name that is bound anywhere may be bound only with other versions, and `import *` can bring any."""
     name = re.match(r"name '(\w+)'", case.failure.message)
-    if case.failure.kind != "NameError" or not name or re.search(r"\bimport\s+\*|%pylab", case.own_source):
+    if case.failure.kind != "NameError" or not name or re.search(r"\bimport\s+\*|%pylab|%run", case.own_source):
         return False
-    is_bound_under_try = "try:" in case.own_source and re.search(
-        rf"\b(import|as)\b.*\b{name[1]}\b|\b{name[1]} *=", case.own_source
-    )
-    return not is_bound_under_try
+    trees = [*(tree for file in case.own_files for tree in trees_of(file)), *map(parsed, case.command[2:3])]
+    return not any(binds(ast.walk(tree), name[1]) for tree in trees if tree)
 
 
 def _missing_input(case: Case) -> str:

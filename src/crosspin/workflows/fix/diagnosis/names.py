@@ -79,7 +79,7 @@ def provides(release: Contents, missing: MissingName, *, trusts_lists: bool) -> 
         for file in (f"{place}{end}" for end in ("/__init__.pyi", ".pyi", "/__init__.py", ".py")):
             text = release.read(file)
             is_listed = trusts_lists and place == queue[0] and re.search(rf"""["']{missing.name}["']""", text)
-            if is_listed or _binds(_top_level(_nodes(text, missing.name)), missing.name):
+            if is_listed or binds(_top_level(_nodes(text, missing.name)), missing.name):
                 return True
             starred = (_path_of(module, file) for module in _STAR_IMPORT.findall(text))
             queue += (other for other in starred if other not in queue and len(queue) < _MAX_STARRED)
@@ -110,7 +110,7 @@ def has_member(release: Contents, missing: MissingName, places: Mapping[str, set
             if missing.is_keyword and any(isinstance(part, ast.arg) and part.arg == missing.name for part in inner):
                 return True
             stored = (part for part in inner if isinstance(part, ast.Attribute) and isinstance(part.ctx, ast.Store))
-            if not missing.is_keyword and _binds([*_top_level(node.body), *stored], missing.name):
+            if not missing.is_keyword and binds([*_top_level(node.body), *stored], missing.name):
                 return True
     return False
 
@@ -139,7 +139,7 @@ def _top_level(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
             yield from _top_level(ast.iter_child_nodes(node))
 
 
-def _binds(nodes: Iterable[ast.AST], name: str) -> bool:
+def binds(nodes: Iterable[ast.AST], name: str) -> bool:
     for node in nodes:
         match node:
             case (

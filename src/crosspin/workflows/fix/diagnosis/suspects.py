@@ -40,8 +40,10 @@ def _suspects(case: Case, uses: Sequence[str]) -> Iterator[Suspect]:
     owners, in_frames = case.owners, raised_in(case)
     for word in dict.fromkeys(re.findall(r"[A-Za-z][\w-]+", case.failure.message)):
         yield Suspect(owners.of_module(word) or word.lower().replace("_", "-"), Rank.NAMED, "the error names it")
+    launchers = _launchers(case)
     for depth, package in enumerate(in_frames):
-        yield Suspect(package, Rank.USED if depth else Rank.NAMED, "it is in the traceback")
+        rank = Rank.LOADED if package in launchers else Rank.USED if depth else Rank.NAMED
+        yield Suspect(package, rank, "it is in the traceback")
     called = [package for package in case.packages(CALLED) if package not in _RUNNERS]
     for number, package in enumerate(called):
         yield Suspect(package, Rank.USED if number < _LAST_CALLED else Rank.LOADED, "the run called it")
@@ -60,6 +62,17 @@ def _suspects(case: Case, uses: Sequence[str]) -> Iterator[Suspect]:
             if requirement.name in imported or not imported:
                 yield Suspect(requirement.name, Rank.RELATED, f"{user} depends on it")
     yield from (Suspect(package, Rank.RELATED, "the run imported it") for package in imported)
+
+
+def _launchers(case: Case) -> set[str | None]:
+    """Name the packages that only start the user's code, as a server does, if the error came from another."""
+    frames = case.failure.frames
+    start = next((at for at, frame in enumerate(frames) if frame.is_users and frame.file.endswith(".py")), 0)
+    outer, inner = (
+        {case.owners.of_file(frame.installed_file) for frame in part if frame.installed_file}
+        for part in (frames[:start], frames[start:])
+    )
+    return outer - inner if inner else set()
 
 
 def _run_by(case: Case) -> list[str]:
