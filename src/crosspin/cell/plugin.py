@@ -6,8 +6,10 @@ A process runs one of a project's own probes, or several built-in ones, each of 
 from __future__ import annotations
 
 import json
+import mmap
 import os
 import sys
+import threading
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -18,6 +20,7 @@ from crosspin.cell import failures
 from crosspin.cell.fixture import Probe
 from crosspin.cell.own import OwnProbe
 from crosspin.cell.reuse import Reuse
+from crosspin.cell.sandbox import system
 
 JOB_VARIABLE = "CROSSPIN_JOB"
 
@@ -33,6 +36,9 @@ class Job:
     def __init__(self, job: dict[str, Any]) -> None:
         self._probes = {task["test"]: _make_probe(task, job) for task in job["tasks"]}
         self._stops_after_failed_import = job.get("stop_after_failed_import", False)
+        self._forks = self._stops_after_failed_import and job.get("fork", False)
+        self._done = mmap.mmap(-1, 1)  # shared with the forks: how many tests the last one ran before an import failed
+        self._has_failed = False  # in an earlier fork
         self._deselected: list[str] = []
         self._runs_tests = False  # pytest-xdist's controller does not, and only repeats its workers' reports
         self._began = 0.0
@@ -86,6 +92,16 @@ class Job:
             deselected = {nodeid for nodeid in self._deselected if self._probe_of(nodeid) is probe}
             probe.emit("collected", figures={"selected": len(selected), "deselected": len(deselected)})
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: Any) -> None:
+        """Leave the tests to a fork, and after each failed import the rest to a new one. That spares a whole start."""
+        while self._forks and threading.active_count() == 1 and (child := os.fork()):
+            returncode = system.keep(child)
+            done, self._done[0] = self._done[0], 0
+            session.items, self._has_failed = session.items[done:], True
+            if returncode != pytest.ExitCode.TESTS_FAILED or not (done and session.items):
+                system.end_like(returncode)
+
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         if self._runs_tests:
             self._began = monotonic()
@@ -99,6 +115,7 @@ class Job:
             if self._probe_of(item.nodeid).import_failed and self._stops_after_failed_import:
                 # A failed import leaves half-loaded modules behind, which would change what later probes see.
                 # Not `shouldstop`, for which pytest formats a traceback that takes longer than most probes.
+                self._done[0] = item.session.items.index(item) + 1
                 item.session.shouldfail = "an import failed, so the remaining probes get a fresh process"
 
     @pytest.hookimpl(trylast=True)
@@ -122,6 +139,10 @@ class Job:
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         if self._runs_tests:
             self._probe_of(nodeid).emit("end", name=nodeid, figures={"seconds": monotonic() - self._began})
+
+    def pytest_sessionfinish(self, session: Any) -> None:
+        if self._has_failed and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
         """Also called for `pytest.exit` and `session.shouldstop`."""

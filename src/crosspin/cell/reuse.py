@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
+import importlib
 import json
 import re
 import sys
@@ -42,6 +43,14 @@ class Reuse:
         _measured_here.add(key)
 
 
+def import_as_a_step(module: str, packages: Sequence[str]) -> None:
+    """Import it in a warm process, whose forks may meet other packages than are there now."""
+    with _hidden(modules_outside(packages)):
+        importlib.import_module(module)
+    _installed.cache_clear()
+    _closure.cache_clear()
+
+
 def modules_outside(packages: Sequence[str]) -> set[str]:
     """The top-level modules of the installed packages that neither these nor pytest need."""
     visible = _closure(tuple(packages)) | _closure(("pytest",))
@@ -49,7 +58,8 @@ def modules_outside(packages: Sequence[str]) -> set[str]:
 
 
 def missing_packages(packages: Sequence[str]) -> list[str]:
-    return [name for name in packages if _normalize(name) not in _installed()]
+    """Asking by name also puts them into the probe's footprint, though a reused step never imports them."""
+    return [name for name in packages if not list(metadata.distributions(name=_normalize(name).replace("-", "_")))]
 
 
 def _normalize(name: str) -> str:
@@ -74,7 +84,8 @@ def _closure(packages: tuple[str, ...]) -> frozenset[str]:
         if name in found or name not in _installed():
             continue
         found.add(name)
-        lines = metadata.PathDistribution(_installed()[name]).requires or []
+        headers = (_installed()[name] / "METADATA").read_text(encoding="utf-8").partition("\n\n")[0]
+        lines = re.findall(r"^Requires-Dist: (.*)", headers, re.M)
         pending += [_normalize(Requirement(line).name) for line in lines if not re.search(r"\bextra\s*==", line)]
     return frozenset(found)
 

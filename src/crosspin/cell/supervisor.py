@@ -1,8 +1,8 @@
 """Starts each check for the host in its sandbox, keeps its output, and ends it with all that it started.
 
 The host sends one JSON command per line and reads one reply. `load` forks a layer that imports modules and takes over;
-`run` then forks from the top layer, so those imports are paid once for many cells. A layer that no longer matches
-the environment exits, and the one below it answers. When the host is gone, however that came, so is the check.
+`run` then forks from the top layer, so those imports are paid once for many cells. On `leave` that layer exits,
+and the one below it answers. When the host is gone, however that came, so is the check.
 """
 
 from __future__ import annotations
@@ -24,7 +24,6 @@ from typing import Any, NoReturn
 
 from crosspin.cell import sandbox
 from crosspin.cell.command import run_command
-from crosspin.cell.footprint import Footprint
 from crosspin.cell.sandbox import system
 
 TAIL_BYTES = 200_000
@@ -40,8 +39,6 @@ class Supervisor:
         for descriptor in (0, 1, 2):
             os.dup2(silence, descriptor)
         self._layers = [os.getpid()]
-        self._footprint = Footprint()
-        self._footprint.settle(names_matter=False)
 
     def serve(self) -> NoReturn:
         system.adopt_orphans()  # so that none escapes
@@ -51,18 +48,15 @@ class Supervisor:
                 self._run(command)
             elif command["do"] == "load":
                 self._load(command["harness"], command["modules"])
+            elif command["do"] == "leave":
+                os._exit(_STALE)
             else:
-                self._answer_if_current()
+                self._reply()
         os._exit(0)
 
     def _reply(self, **fields: Any) -> None:
         with os.fdopen(self._replies, "w", encoding="utf-8", closefd=False) as replies:
             replies.write(json.dumps({"layers": self._layers, **fields}) + "\n")
-
-    def _answer_if_current(self) -> None:
-        if not self._footprint.is_current():
-            os._exit(_STALE)
-        self._reply()
 
     def _load(self, harness: list[str], modules: list[str]) -> None:
         layer = os.fork()
@@ -78,7 +72,6 @@ class Supervisor:
                 if threading.active_count() == 1:  # a fork would lose other threads
                     gc.freeze()
                     gc.enable()
-                    self._footprint.settle(names_matter=len(self._layers) > 1)
                     self._layers.append(os.getpid())
                     self._reply()
                     self.serve()
@@ -86,7 +79,7 @@ class Supervisor:
                 os._exit(_NOT_LOADED)  # the probes will meet the same failure, and report it
         if os.waitpid(layer, 0)[1] == 0:
             os._exit(0)
-        self._answer_if_current()
+        self._reply()
 
     def _run(self, command: dict[str, Any]) -> None:
         reading, writing = os.pipe()
@@ -153,7 +146,6 @@ class Supervisor:
         os.environ.update(variables)
         if len(self._layers) == 1 or not warm:
             os.execv(python, [python, "-m", "pytest", *arguments])
-        self._footprint.stop()
         _forget_old_files()
         sys.modules["_crosspin"].start(observer)
         sys.argv = ["pytest", *arguments]

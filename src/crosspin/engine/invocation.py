@@ -13,9 +13,10 @@ from crosspin.engine.command_watch import CommandWatch
 from crosspin.engine.environments.model import Installation
 from crosspin.engine.judge.events import Event, read_events
 from crosspin.engine.judge.evidence import Exit
-from crosspin.engine.launcher import Launcher
-from crosspin.engine.pytest_arguments import pytest_arguments
+from crosspin.engine.launcher import CAN_FORK_WARM, Launcher
+from crosspin.engine.pytest_arguments import PLUGIN, pytest_arguments
 from crosspin.engine.real_models import model_folder
+from crosspin.engine.reuse import may_be_reused
 from crosspin.engine.sandbox import SandboxOptions
 from crosspin.engine.sandbox.model import Run, Sandbox
 from crosspin.engine.sandbox.models import keep_models
@@ -54,6 +55,12 @@ class Setting:
     options: SessionOptions
     under_test: Mapping[str, str]  # the versions that the cell is about
 
+    @property
+    def reuses_results(self) -> bool:
+        """Whoever passes arguments to pytest, or asks for its output, wants to see it run."""
+        options = self.options
+        return options.reuse and not (options.pytest_arguments or options.verbose or self.installation.added)
+
 
 class Invocation:
     def __init__(self, setting: Setting, specs: Sequence[ProbeSpec]) -> None:
@@ -76,6 +83,7 @@ class Invocation:
             temporary=self.folder / "tmp",
             log=str(launcher.observer.log),
             outputs=first.options["outputs"] if first.options.get("cwd") else "",
+            writes_little=first.builtin,
         )
         self.view = setting.sandbox.prepare(self._run, launcher.layer)
         self._scans = Scans(self.folder / "scans", from_pattern=first.is_command, is_hidden=self.view.is_hidden)
@@ -128,6 +136,7 @@ class Invocation:
     def _observed(self) -> dict[str, Any]:
         installation, first = self._setting.installation, self._specs[0]
         parts: dict[str, Any] = {"offline": {}} if first.isolated else {}
+        parts |= {"footprint": {}} if self._setting.reuses_results and may_be_reused(first) else {}
         if self._run.root:
             packages = self._setting.under_test
             modules = {module: package for package in packages for module in installation.modules_of(package)}
@@ -172,12 +181,13 @@ class Invocation:
             "scan_requests": str(self._scans.folder),
             "import_path": [str(root)] if root else [],
             "stop_after_failed_import": len(self._specs) > 1,
+            "fork": CAN_FORK_WARM and setting.reuses_results,
         }
         (self.folder / "job.json").write_text(json.dumps(job), encoding="utf-8")
         import_path = os.pathsep.join(filter(None, [str(launcher.import_path), self.view.variables.get("PYTHONPATH")]))
         variables = {"CROSSPIN_JOB": str(self.folder / "job.json"), "PYTHONPATH": import_path}
-        if first.builtin:
-            variables["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+        if first.builtin:  # for `-p`, pytest would read the entry points of every package
+            variables |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": PLUGIN}
         extra, verbose = setting.options.pytest_arguments, setting.options.verbose
         options = pytest_arguments(first, root or launcher.cell_side, self.folder, without, extra, verbose=verbose)
         return {

@@ -15,6 +15,7 @@ from typing import Any
 import psutil
 
 from crosspin.engine.environments.model import Installation
+from crosspin.engine.footprint import Footprint, Packages, footprint_in
 from crosspin.engine.observer import Observer
 from crosspin.engine.variables import isolated_variables
 from crosspin.errors import Unavailable
@@ -24,7 +25,7 @@ from crosspin.utils.files import remove_tree
 CAN_FORK_WARM = sys.platform == "linux"  # macOS's system libraries are not safe across a fork
 # Each start of pytest needs these. The plugin itself is left out, as pytest warns of one that is already imported.
 _HARNESS = (
-    *("pytest", "crosspin.cell.fixture", "crosspin.cell.own", "crosspin.cell.leaks", "packaging.requirements"),
+    *("pytest", "crosspin.cell.fixture", "crosspin.cell.own", "crosspin.cell.leaks", "mmap", "packaging.requirements"),
     *(f"_pytest.{name}" for name in ("_argcomplete", "helpconfig", "skipping", "threadexception", "warnings")),
     "readline",
 )
@@ -40,6 +41,7 @@ class Launcher:
         self.work, self.run_folder, self.layer = work, runs / "run", runs / "layer"
         self._process: subprocess.Popen[bytes] | None = None
         self._layers: list[int] = []
+        self._footprints: list[tuple[Footprint, str]] = []  # of each layer, with its state when that was loaded
         self._seen: set[psutil.Process] = set()
         self._loaded: tuple[str, Sequence[Sequence[str]]] | None = None
         # Only the cell side is copied, so a cell can import nothing of the host's.
@@ -49,21 +51,38 @@ class Launcher:
         (self.cell_side.parent / "__init__.py").touch()
         self.observer = Observer(work, self.run_folder)
 
-    def prepare(self, installation: Installation, warm: Sequence[Sequence[str]]) -> None:
+    @property
+    def footprint(self) -> Footprint:
+        """What the warm process has used, and each check that is forked from it inherits."""
+        return self._footprints[-1][0]
+
+    def prepare(self, installation: Installation, packages: Packages, warm: Sequence[Sequence[str]]) -> None:
         """Drop the layers that the environment has outgrown, and load the missing ones."""
         self.clear()
-        self.observer.configure_for_warming(installation)
+        warm = warm if CAN_FORK_WARM else ()
+        self.observer.configure_for_warming(installation, with_footprint=bool(warm))
         # The changes to a user's environment are there only inside the sandbox, so it cannot start a check.
         python = sys.executable if installation.added else installation.interpreter.executable
-        warm = warm if CAN_FORK_WARM else ()
-        if installation.is_new or self._loaded != (python, warm) or not self._ask({"do": "check"}):
-            self._start(python, installation)
-            self._loaded = (python, warm)
+        if installation.is_new or self._loaded != (python, warm) or not self._drop_stale_layers(packages):
+            self._start(python, installation, packages, warm)
         for depth in range(len(self._layers) - 1, len(warm)):
             if not self._ask({"do": "load", "harness": _HARNESS, "modules": warm[depth]}):
-                self._start(python, installation)
+                self._start(python, installation, packages, warm)
             if len(self._layers) != depth + 2:
                 break
+            self._note_footprint(packages, self.footprint)
+
+    def _drop_stale_layers(self, packages: Packages) -> bool:
+        """Tell whether one is left, and answers."""
+        while self._footprints[-1][1] != packages.state_of(self.footprint, with_dependencies=False):
+            self._footprints.pop()
+            if not (self._footprints and self._ask({"do": "leave"})):
+                return False
+        return bool(self._ask({"do": "check"})) and len(self._layers) == len(self._footprints)
+
+    def _note_footprint(self, packages: Packages, below: Footprint) -> None:
+        footprint = below | footprint_in(self.observer.facts())
+        self._footprints.append((footprint, packages.state_of(footprint, with_dependencies=False)))
 
     def clear(self) -> None:
         """Throw away all that the last run left. The folders keep their paths, which a warm process may have noted."""
@@ -109,7 +128,9 @@ class Launcher:
                 self._process.kill()
         self._process, self._loaded = None, None
 
-    def _start(self, python: str, installation: Installation) -> None:
+    def _start(
+        self, python: str, installation: Installation, packages: Packages, warm: Sequence[Sequence[str]]
+    ) -> None:
         self.close()
         self._process = subprocess.Popen(
             [python, "-B", *(["-S"] if installation.added else []), "-m", "crosspin.cell.supervisor"],
@@ -120,8 +141,9 @@ class Launcher:
             env=isolated_variables(installation.interpreter, self.run_folder) | {"PYTHONPATH": str(self.import_path)},
             start_new_session=True,  # Ctrl-C is for the host: in a check it would read as a crash
         )
-        self._layers = [self._process.pid]
+        self._layers, self._footprints, self._loaded = [self._process.pid], [], (python, warm)
         self._ask({"do": "check"})  # or it might start late, and take a run's settings of the observer for its own
+        self._note_footprint(packages, frozenset())
 
     def _ask(self, command: Mapping[str, object]) -> dict[str, Any] | None:
         if self._process is None or self._process.stdin is None:

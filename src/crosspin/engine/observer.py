@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -41,8 +40,9 @@ class Observer:
             f"import os, sys; '_crosspin' not in sys.modules and os.path.exists({settings}) and [{', '.join(steps)}]\n"
         )
 
-    def configure_for_warming(self, installation: Installation) -> None:
-        self._write(os.devnull, {"bytecode": self._bytecode(installation, Path), "offline": {}}, ())
+    def configure_for_warming(self, installation: Installation, *, with_footprint: bool) -> None:
+        parts = {"bytecode": self._bytecode(installation, Path), "offline": {}}
+        self._write(str(self.log), parts | ({"footprint": {}} if with_footprint else {}), ())
 
     def configure(
         self,

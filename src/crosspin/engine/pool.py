@@ -16,7 +16,7 @@ from crosspin.engine.launcher import kill
 from crosspin.engine.runner import Runner, RunOptions, open_runner
 from crosspin.engine.steps import drop_steps
 from crosspin.locking.index import Index
-from crosspin.locking.model import Changes, Resolution
+from crosspin.locking.model import Changes, Lock, Resolution
 from crosspin.results.compare import changed_probes, compare, label
 from crosspin.results.model import STATUSES, CellResult
 from crosspin.specs.model import Cell
@@ -44,6 +44,7 @@ def run_task_on(runner: Runner, task: Task) -> CellResult:
         return first
     for _, changed in changed_probes(task.expected, first):
         drop_steps(changed)  # or the second run would only read the first one's answer
+    runner.forget_results()
     return of_two_runs(first, runner.run(task.cell, task.resolution))
 
 
@@ -75,6 +76,16 @@ def affinity(cell: Cell) -> tuple[str, ...]:
     return cell.matrix, *list(cell.axes.values())[:1]
 
 
+def _alike_together(tasks: Sequence[Task]) -> list[Task]:
+    """Move each cell up to the first whose lock differs only in the axes, as those share most."""
+    alike: dict[object, list[Task]] = {}
+    for task in tasks:
+        versions = task.resolution.versions if isinstance(task.resolution, Lock) else {}
+        rest = frozenset(release for release in versions.items() if release[0] not in task.cell.axes)
+        alike.setdefault((affinity(task.cell), rest), []).append(task)
+    return [task for group in alike.values() for task in group]
+
+
 class LocalPool:
     def __init__(self, options: RunOptions, index: Index, workers: int = 0) -> None:
         self._options, self._index, self._workers = options, index, workers or cores()
@@ -88,7 +99,7 @@ class LocalPool:
 
     def run(self, tasks: Sequence[Task], deadline: float = NEVER) -> Generator[Done, None, None]:
         # Where time may run out, the given order counts for more than warm processes.
-        backlog = _Backlog(tasks, affinity if deadline == NEVER else lambda cell: ())
+        backlog = _Backlog(_alike_together(tasks), affinity) if deadline == NEVER else _Backlog(tasks, lambda cell: ())
         outbox: queue.Queue[Done | BaseException | None] = queue.Queue()
         count, job = min(self._workers, len(tasks)), (backlog, outbox, deadline)
         threads = [threading.Thread(target=self._work, args=job, daemon=True) for _ in range(count)]

@@ -7,7 +7,8 @@ from pathlib import Path
 from crosspin.engine.judge.evidence import refused_arguments
 from crosspin.specs.model import ProbeSpec
 
-# No built-in probe needs these, and setting them up is a fifth of pytest's start, which a cell pays several times.
+PLUGIN = "crosspin.cell.plugin"
+# No built-in probe needs these, and setting them up is a fifth of pytest's start.
 _UNUSED_PLUGINS = (
     *("debugging", "doctest", "junitxml", "legacypath", "monkeypatch", "pastebin"),
     *("recwarn", "setuponly", "setupplan", "stepwise", "subtests", "unittest"),
@@ -21,7 +22,7 @@ def pytest_arguments(
     arguments = [
         *_configuration(spec, root, run_folder, without),
         *(f"--rootdir={root}", f"--confcutdir={root}", f"--basetemp={run_folder}/pytest"),
-        *("-p", "crosspin.cell.plugin"),
+        *(() if spec.builtin else ("-p", PLUGIN)),
         # Uncaptured, a library's last words before a segfault still reach the host.
         *("--capture=no", "--continue-on-collection-errors", "--disable-warnings", "-q"),
     ]

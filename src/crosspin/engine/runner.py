@@ -16,9 +16,11 @@ from crosspin.engine.environments.changed import ChangedEnvironment
 from crosspin.engine.environments.installed import UserEnvironment
 from crosspin.engine.environments.locked import LockedEnvironment
 from crosspin.engine.environments.model import Environment, Installation
+from crosspin.engine.footprint import Packages
 from crosspin.engine.forcing import forced_pins
 from crosspin.engine.invocation import SessionOptions, Setting
 from crosspin.engine.launcher import Launcher
+from crosspin.engine.reuse import ReusableResults
 from crosspin.engine.sandbox import choose_kind, make_sandbox
 from crosspin.engine.session import Session
 from crosspin.errors import Unavailable
@@ -55,6 +57,7 @@ class Runner:
     def __init__(self, launcher: Launcher, options: RunOptions, index: Index) -> None:
         self._launcher, self._options, self._index = launcher, options, index
         self._sandbox = functools.cache(make_sandbox)  # one of each kind, as it learns what runs need
+        self._reusable = ReusableResults()
         self._locked: Environment[Lock] = LockedEnvironment(
             options.venv or launcher.work / "env",
             index.uv,
@@ -81,6 +84,10 @@ class Runner:
             clash = resolution.clash if force_clash or self._options.force_clashes else None
             result = replace(result, forced_runs=tuple(self._forced_runs(cell, clash)))
         return replace(result, duration=round(time.monotonic() - began, 1))
+
+    def forget_results(self) -> None:
+        """Make the next cell run each of its probes itself."""
+        self._reusable.clear()
 
     def _forced_runs(self, cell: Cell, clash: Clash | None) -> Iterator[ForcedRun]:
         sides = [cell.force] if cell.force else []
@@ -152,10 +159,12 @@ class Runner:
         kind = choose_kind(options.sandbox.kind, cell.root if any(spec.is_own for spec in cell.probes) else None)
         # Without a sandbox, the last check may have changed the installed files.
         installation = self._install(cell, versions, afresh=not options.reuse or kind == "none")
-        self._launcher.prepare(installation, cell.warm if options.reuse else ())
+        installed = Packages(installation)
+        self._launcher.prepare(installation, installed, cell.warm if options.reuse else ())
         packages = [*cell.axes, *(versions.changed if isinstance(versions, Changes) else ())]
         under_test = {package: versions.versions[package] for package in packages if package in versions.versions}
-        session = Session(Setting(cell, installation, self._launcher, self._sandbox(kind), options, under_test))
+        setting = Setting(cell, installation, self._launcher, self._sandbox(kind), options, under_test)
+        session = Session(setting, installed, self._reusable)
         results = session.run()
         if options.logs:
             keep_logs(options.logs, cell.name, session.logs)

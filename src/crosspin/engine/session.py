@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from crosspin.engine import steps
+from crosspin.engine.footprint import Packages, footprint_in
 from crosspin.engine.inputs import read_inputs, was_edited
 from crosspin.engine.invocation import Invocation, Setting
 from crosspin.engine.judge import evidence
@@ -19,14 +20,16 @@ from crosspin.engine.judge.trouble import excused, is_disk_full, refused_by_sand
 from crosspin.engine.judge.versions import other_versions
 from crosspin.engine.pytest_arguments import unknown_options
 from crosspin.engine.real_models import model_folder
+from crosspin.engine.reuse import Measured, ReusableResults
 from crosspin.errors import BadInput
 from crosspin.probes.export.workarounds import combined, worth_trying
 from crosspin.probes.ids import ProbeId
 from crosspin.results.model import ProbeResult
 from crosspin.results.verdict import describe
-from crosspin.specs.model import ProbeSpec
+from crosspin.specs.model import Cell, ProbeSpec
 from crosspin.specs.sources import WHOLE_PROJECT, Sources
 from crosspin.utils.cache import cache_folder
+from crosspin.utils.requirements import package_of
 from crosspin.utils.text import scrub, shorten
 
 _TAIL_LINES = 30
@@ -37,7 +40,8 @@ Batch = list[ProbeSpec]
 
 
 class Session:
-    def __init__(self, setting: Setting) -> None:
+    def __init__(self, setting: Setting, packages: Packages, reusable: ReusableResults) -> None:
+        self._packages, self._reusable = packages, reusable
         self._setting, self._cell, self._options = setting, setting.cell, setting.options
         launcher, prefix = setting.launcher, Path(setting.installation.interpreter.prefix)
         self._private = [launcher.run_folder, launcher.import_path, launcher.work, prefix]
@@ -50,10 +54,12 @@ class Session:
         self.partial = not all(map(_ONLY_OUTPUT.fullmatch, self._options.pytest_arguments))
 
     def run(self) -> tuple[ProbeResult, ...]:
-        batches = deque(_batches(self._cell.probes))
+        batches = deque(_batches(self._cell))
         while batches:
             batch = batches.popleft()
             if batch[0].on_demand and not self._is_called_for(batch[0].id):
+                continue
+            if not (batch := [spec for spec in batch if not self._reuse(spec)]):
                 continue
             process = Invocation(self._setting, batch)
             ended = process.run(self._left_out.get(batch[0].id, ()))
@@ -61,6 +67,16 @@ class Session:
         if not self._results:
             raise BadInput(f"{self._cell.name}: the pytest arguments ran no probe, so nothing was tested")
         return tuple(self._results[spec.id] for spec in self._cell.probes if spec.id in self._results)
+
+    def _reuse(self, spec: ProbeSpec) -> bool:
+        found = self._reusable.find(self._cell, spec, self._packages) if self._setting.reuses_results else None
+        if found:
+            self._keep(spec, found)
+        return found is not None
+
+    def _keep(self, spec: ProbeSpec, measured: Measured) -> None:
+        self._results[spec.id], self._events[spec.id] = measured.result, measured.events
+        self.logs |= {str(spec.id): measured.log} if measured.log else {}
 
     def _is_called_for(self, id: ProbeId) -> bool:
         """Tell whether a failure with one workaround less asks for the one that this adds."""
@@ -112,16 +128,14 @@ class Session:
             if self._attempts[spec.id] < _ATTEMPTS:
                 return False
             replayed = steps.Replayed([failure("unknown", "Its step could not be measured or read from the cache.")])
-        self._events[spec.id] = replayed.events
         plain = self._events.get(spec.id.with_workaround(""), []) if spec.is_own and spec.id.workaround else []
         result = add_up(spec, replayed.events, plain, name_tests=not self._cell.matrix)
-        if self._options.logs and result.status != "pass":
-            self.logs[str(spec.id)] = self._log(process, result)
+        output = self._log(process, result) if self._options.logs and result.status != "pass" else ""
         inputs = tuple(sorted({*inputs, *(name for step in replayed.reused for name in step.inputs)}))
         left_out = " ".join(self._left_out.get(spec.id, ()))
         notes = [f"Left out of `addopts`, as the cell has no plugin for it: {left_out}"] if left_out else []
         shows_output = result.status in ("crash", "timeout") or (spec.is_own and result.status != "pass")
-        self._results[spec.id] = replace(
+        result = replace(
             result,
             notes=(*result.notes, *notes),
             facts=result.facts | model_fact(spec),
@@ -133,6 +147,11 @@ class Session:
             later_steps=tuple(replayed.keys[1:]),
             reused_from=replayed.reused[0].cell if replayed.reused else None,
         )
+        measured = Measured(result, replayed.events, output)
+        self._keep(spec, measured)
+        if self._setting.reuses_results and process.facts["started"]:
+            footprint = self._setting.launcher.footprint | footprint_in(process.facts)
+            self._reusable.add(self._cell, spec, self._packages, footprint, measured)
         return True
 
     def _judged(self, spec: ProbeSpec, log: list[Event], process: Invocation, ended: Exit) -> list[Event] | None:
@@ -190,11 +209,17 @@ def model_fact(spec: ProbeSpec) -> dict[str, str | bool | float]:
     return {"model": f"{spec.model}@{model_folder(spec.model).name}"}
 
 
-def _batches(specs: Sequence[ProbeSpec]) -> list[Batch]:
-    """Give an export, or a project's own probe, a process to itself. Others share one for each workaround."""
+def _batches(cell: Cell) -> list[Batch]:
+    """Give an export, or a project's own probe, a process to itself. Others share one for each workaround.
+
+    Those that have no use for the second axis stay apart, so that their results hold for the whole row.
+    """
     batches: dict[object, Batch] = {}
-    for spec in specs:
-        batches.setdefault(spec.id if spec.is_own or spec.id.export else spec.id.workaround, []).append(spec)
+    column = list(cell.axes)[1:2]
+    for spec in cell.probes:
+        needs_column = any(package_of(need) in column for need in spec.needs)
+        key = spec.id if spec.is_own or spec.id.export else (spec.id.workaround, needs_column)
+        batches.setdefault(key, []).append(spec)
     return list(batches.values())
 
 

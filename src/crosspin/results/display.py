@@ -50,7 +50,7 @@ def _probe_lines(results: Sequence[ProbeResult], indent: str, cell: str) -> Iter
             f": {impact(result)}" if impact(result) else "",
             " (parity not checked)" if is_unchecked(result) else "",
             " (advisory)" if result.advisory else "",
-            f" (conversion measured in {result.reused_from})" if result.reused_from not in (None, cell) else "",
+            _source(result) if result.reused_from not in (None, cell) else "",
         ]
         yield f"{indent}{result.probe:{width}}  {result.status}{''.join(remarks)}"
         for line in _details(result):
@@ -61,6 +61,10 @@ def _probe_lines(results: Sequence[ProbeResult], indent: str, cell: str) -> Iter
 
 def describe_tests(result: ProbeResult) -> str:
     return ", ".join(f"{number:,} {outcome}" for outcome, number in result.tests.items())
+
+
+def _source(result: ProbeResult) -> str:
+    return f" ({'' if result.reused_whole else 'conversion '}measured in {result.reused_from})"
 
 
 def _details(result: ProbeResult) -> Iterator[str]:

@@ -69,6 +69,7 @@ class ProbeResult(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     step: str = ""  # the content key of its costly step
     later_steps: tuple[str, ...] = ()
     reused_from: str | None = None  # the cell in which the costly step was measured
+    reused_whole: bool = False  # all of the probe was run in that cell, and not in this one
     duration: float = 0
 
     @property

@@ -5,15 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from crosspin.cell.coreml.fingerprint import fingerprint
-from crosspin.cell.coreml.options import OPTIONS
+from crosspin.cell.coreml.options import OPTIONS, PACKAGES
 from crosspin.cell.coreml.tracing import Traced
 from crosspin.cell.fixture import Probe
 
-_PACKAGES = ("coremltools", "torch", "numpy", "scikit-learn", "setuptools")
-
 
 def convert_once(probe: Probe, traced: Traced) -> None:
-    probe.once(lambda: _convert_and_check(probe, traced), content=fingerprint(traced, OPTIONS), packages=_PACKAGES)
+    probe.once(lambda: _convert_and_check(probe, traced), content=fingerprint(traced, OPTIONS), packages=PACKAGES)
 
 
 def _convert_and_check(probe: Probe, traced: Traced) -> None:

@@ -16,3 +16,4 @@ class Options:
 
 
 OPTIONS = Options()
+PACKAGES = ("coremltools", "torch", "numpy", "scikit-learn", "setuptools")  # all that a conversion can load

@@ -5,17 +5,15 @@ from __future__ import annotations
 from typing import Any
 
 from crosspin.cell.architectures.subject import Subject
-from crosspin.cell.coreml.options import OPTIONS
+from crosspin.cell.coreml.options import OPTIONS, PACKAGES
 from crosspin.cell.coreml.tracing import Traced
 from crosspin.cell.fixture import Probe
-
-_PACKAGES = ("coremltools", "torch", "numpy", "scikit-learn", "setuptools")
 
 
 def convert_once(probe: Probe, subject: Subject, program: Any, content: str) -> None:
     # Core ML has no 64-bit integers.
     inputs = {name: each.astype("int32") if each.dtype == "int64" else each for name, each in subject.arrays.items()}
-    probe.once(lambda: _step(probe, Traced(program, inputs, subject.expected)), content=content, packages=_PACKAGES)
+    probe.once(lambda: _step(probe, Traced(program, inputs, subject.expected)), content=content, packages=PACKAGES)
 
 
 def _step(probe: Probe, traced: Traced) -> None:

@@ -1,4 +1,4 @@
-"""Wraps functions of `os`, and acts on modules as they are imported."""
+"""Wraps functions of `os`, acts on modules as they are imported, and finds who made a call."""
 
 from __future__ import annotations
 
@@ -7,6 +7,26 @@ import os
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any, Callable
+
+_STANDARD_LIBRARY = os.__file__.rpartition("/")[0]
+
+
+def is_standard(file: str) -> bool:
+    return file.startswith((_STANDARD_LIBRARY, "<frozen")) and "-packages/" not in file
+
+
+def calling_module() -> str:
+    """Name the innermost module outside the standard library, or `importlib` if the import system comes first."""
+    frame: Any = sys._getframe(1)
+    while frame:
+        name = str(frame.f_globals.get("__name__"))
+        is_a_wrapper = name in (f"{__package__}.reads", f"{__package__}.footprint")
+        if name == "site" or name.startswith(("importlib", "_frozen_importlib")):
+            return "importlib"
+        if not (is_a_wrapper or is_standard(frame.f_code.co_filename)):
+            return name
+        frame = frame.f_back
+    return ""
 
 
 def wrap_os(name: str, wrapper: Callable[..., Any]) -> None:

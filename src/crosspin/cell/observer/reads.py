@@ -9,10 +9,9 @@ import sys
 from typing import Any
 
 from .eventlog import Log
-from .patching import wrap_os
+from .patching import calling_module, is_standard, wrap_os
 
 _INSTALLED = tuple(f"{prefix}/lib/python" for prefix in (sys.prefix, sys.base_prefix))
-_STANDARD_LIBRARY = os.__file__.rpartition("/")[0]
 _getcwd, _fsdecode = os.getcwd, os.fsdecode
 _MAKES_FILE = os.O_WRONLY | os.O_TRUNC | os.O_EXCL  # but `r+` and `a+` depend on what the file held
 _PARTS = re.compile(r"""[^\s='";&|<>]+""")  # of a shell's command line, or of `--file=NAME`
@@ -28,7 +27,7 @@ class _Reads:
             if not (str(arguments[0]).endswith((".toml", ".ini", ".cfg")) and _is_pytest_configuring()):
                 self._note("write" if arguments[2] & _MAKES_FILE else "read", arguments[0])
         elif event in ("os.listdir", "os.scandir"):
-            is_for_modules = _caller().startswith(("importlib", "_pytest", "_crosspin"))
+            is_for_modules = calling_module().startswith(("importlib", "_pytest", "_crosspin"))
             self._note("modules" if is_for_modules else "list", arguments[0] or ".")
         elif event == "os.rename" and "checkpoints/" in str(arguments[1]):  # how torch ends a download
             self._note("moved", arguments[1])
@@ -43,14 +42,14 @@ class _Reads:
             self._note("unseen", "/")
 
     def note_compiled(self, file: str) -> None:
-        if not _is_standard(file):
+        if not is_standard(file):
             self._note("read", file)
             self._note("unseen", "/")
 
     def look(self, function: Any, path: Any, *arguments: Any, **options: Any) -> Any:
         with contextlib.suppress(TypeError, OSError):
             is_own = self._absolute(path).startswith(self._root) and options.get("dir_fd") is None
-            if is_own and not _caller().startswith(("_pytest", "_crosspin", "crosspin.")):
+            if is_own and not calling_module().startswith(("_pytest", "_crosspin", "crosspin.")):
                 self._note("read", path)
         return function(path, *arguments, **options)
 
@@ -83,21 +82,6 @@ def start(log: Log, root: str) -> None:
     sys.addaudithook(reads.note_event)
     for name in ("stat", "lstat", "access"):
         wrap_os(name, reads.look)
-
-
-def _is_standard(file: str) -> bool:
-    return file.startswith((_STANDARD_LIBRARY, "<frozen")) and "-packages/" not in file
-
-
-def _caller() -> str:
-    """Name the innermost module that is the import system, or no part of the standard library."""
-    frame: Any = sys._getframe(2)
-    while frame:
-        name = str(frame.f_globals.get("__name__"))
-        if name.startswith("importlib") or not _is_standard(frame.f_code.co_filename):
-            return name
-        frame = frame.f_back
-    return ""
 
 
 def _is_pytest_configuring() -> bool:

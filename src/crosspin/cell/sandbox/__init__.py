@@ -13,7 +13,7 @@ from crosspin.cell.sandbox.system import libc
 def enter(plan: dict[str, Any]) -> None:
     """Confine this process and all that it starts. It must have one thread. Raises OSError if the kernel refuses."""
     if "mounts" in plan:
-        overlay.enter(plan["root"], plan["mounts"])
+        overlay.enter(plan["root"], plan["mounts"], plan.get("pattern"))
     elif "profile" in plan:
         _enter_seatbelt(plan["profile"])
     elif "writable" in plan:

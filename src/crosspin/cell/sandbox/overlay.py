@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import mmap
 import os
+import shutil
 import signal
 import struct
 from pathlib import Path
@@ -19,14 +20,15 @@ _AT_FDCWD, _AT_RECURSIVE, _READ_ONLY = -100, 0x8000, 1
 _MOUNT_SETATTR = 442  # on every architecture
 
 
-def enter(root: str, mounts: list[list[str]]) -> None:
+def enter(root: str, mounts: list[list[str]], pattern: str | None) -> None:
+    """With a `pattern`, the folder above `root` is a copy of that in memory."""
     user, group, spaces = os.geteuid(), os.getegid(), _NEW_MOUNTS | _NEW_IPC | _NEW_PIDS
     is_privileged = libc.unshare(spaces) == 0
     if not is_privileged:
         checked("user namespaces", libc.unshare(spaces | _NEW_USERS))
         for name, line in (("setgroups", "deny"), ("uid_map", f"{user} {user} 1"), ("gid_map", f"{group} {group} 1")):
             Path("/proc/self", name).write_text(line)
-    _fork_under_init(lambda: _mount_all(root, mounts, is_privileged=is_privileged))
+    _fork_under_init(lambda: _mount_all(root, mounts, pattern, is_privileged=is_privileged))
     if user:  # a new user namespace gave it the right to ignore permissions
         checked("capset", libc.capset(struct.pack("Ii", 0x20080522, 0), bytes(24)))
 
@@ -46,8 +48,11 @@ def _fork_under_init(set_up: Callable[[], None]) -> None:
         os._exit(0)
 
 
-def _mount_all(root: str, mounts: list[list[str]], *, is_privileged: bool) -> None:
+def _mount_all(root: str, mounts: list[list[str]], pattern: str | None, *, is_privileged: bool) -> None:
     _mount("none", "/", "", _RECURSIVE | _PRIVATE)
+    if pattern:
+        _mount("tmpfs", str(Path(root).parent), "tmpfs", 0)
+        shutil.copytree(pattern, Path(root).parent, symlinks=True, dirs_exist_ok=True)
     _mount(root, root, "", _BIND)
     overlay = "volatile,index=off,metacopy=off," + ("redirect_dir=on" if is_privileged else "userxattr")
     for kind, path, layers in mounts:

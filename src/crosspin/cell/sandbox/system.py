@@ -38,6 +38,7 @@ def keep(child: int) -> int:
     while True:
         ended, status = os.wait()
         if ended == child:
+            libc.prctl(_SET_NAME, b"python", 0, 0, 0)  # which its next child inherits
             return returncode_of(status)
 
 

@@ -19,6 +19,7 @@ class Run:
     temporary: Path  # an empty folder among those
     log: str = ""  # the observer's
     outputs: str = ""  # a pattern for the model files that a command must write
+    writes_little: bool = False  # outside `writable`, and nobody needs to know what
 
 
 @dataclass(frozen=True, kw_only=True)

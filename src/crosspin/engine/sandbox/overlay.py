@@ -27,6 +27,9 @@ _REFUSAL = re.compile(
 
 
 class OverlaySandbox:
+    def __init__(self) -> None:
+        self._in_memory: dict[tuple[Path, ...], dict[str, object]] = {}
+
     @staticmethod
     def fault_in(root: Path) -> str:
         """Say why this folder cannot be overlaid. A user namespace knows no user and no group but one's own."""
@@ -36,6 +39,21 @@ class OverlaySandbox:
         return "the folder belongs to another user or group" if is_shared else ""
 
     def prepare(self, run: Run, layer: Path) -> View:
+        """Give a run that writes little its layer in memory, as a copy of one pattern.
+
+        Making and removing a layer's hundred folders on a disk takes longer than many probes do.
+        """
+        if run.installation.added or not run.writes_little:
+            return self._on_disk(run, layer)
+        key = (layer, *run.writable)
+        if key not in self._in_memory:
+            plan, pattern = self._on_disk(run, layer).plan, layer.with_name(f"pattern{len(self._in_memory)}")
+            layer.rename(pattern)
+            layer.mkdir()
+            self._in_memory[key] = {**plan, "pattern": str(pattern)}
+        return View(plan=self._in_memory[key], variables=run.variables, is_hidden=True, discarded="/")
+
+    def _on_disk(self, run: Run, layer: Path) -> View:
         machine = _mount_points()
         plan = _Plan(layer, machine)
         plan.cover(Path("/"))
