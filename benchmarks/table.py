@@ -1,8 +1,9 @@
-"""Times the main table, and the other ways to run it. Linux only. docs/speed.md has the method.
+"""Times a table, and the other ways to run it. Linux only. docs/speed.md has the method.
 
-python benchmarks/table.py [tox] [sweep] [COMMIT]
+python benchmarks/table.py [--matrix NAME | --cell NAME...] [tox] [sweep] [audit] [COMMIT]
 """
 
+import argparse
 import os
 import shutil
 import subprocess
@@ -24,7 +25,7 @@ from crosspin.utils.cache import work_folder
 from crosspin.workflows.workspace import open_workspace
 
 ROOT = Path(__file__).resolve().parent.parent
-TOX_CELLS = 20
+TOX_CELLS, AUDITED_CELLS = 20, 40
 
 
 def warm_downloads(workspace, chosen):
@@ -39,11 +40,11 @@ def warm_downloads(workspace, chosen):
                 seen.update(lock.versions.items())
 
 
-def run_table(project, source=ROOT):
+def run_table(project, chosen, source=ROOT):
     """With an empty cache: no stored step, and no bytecode."""
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch, "out.json")
-        command = ["env", f"PYTHONPATH={source / 'src'}", *CROSSPIN, "run", "--json", "--matrix=coreml", "--no-search"]
+        command = ["env", f"PYTHONPATH={source / 'src'}", *CROSSPIN, "run", "--json", "--no-search", *chosen]
         measured = measure(command, project, out=out, cache=Path(scratch, "cache"))
         return measured, {cell.name: cell for cell in read_bundle(out).cells}
 
@@ -71,6 +72,7 @@ def print_shares(results):
     print(f"  {(in_probes - in_steps) / total:.0%} in probes that convert nothing, {1 - in_probes / total:.0%} outside")
     steps = len({probe.step for probe in converting})
     print(f"  {in_steps / total:.0%} in the {len(converting)} probes that measure {steps} distinct steps")
+    print(f"  {sum(probe.reused_whole for probe in probes):,} of {len(probes):,} probes were reused whole")
 
 
 def against_tox(workspace, seconds, ran):
@@ -84,12 +86,19 @@ def against_tox(workspace, seconds, ran):
     return agree(outcomes(sample), {name: outcome(judge(each).status, each) for name, each in probes.items()})
 
 
+def audit(ran):
+    """Run cells that reused a probe again, with no reuse. They come from equal stretches of the table."""
+    reusing = [cell.name for cell in ran if any(probe.reused_whole for probe in cell.results)]
+    sample = dict.fromkeys(reusing[len(reusing) * part // AUDITED_CELLS] for part in range(AUDITED_CELLS))
+    return subprocess.run([*CROSSPIN, "audit", *sample], cwd=ROOT, check=False).returncode == 0
+
+
 def by_sweep(seconds, results):
     with tempfile.TemporaryDirectory() as scratch:
         shutil.copytree(ROOT / "matrix", Path(scratch, "matrix"))
         matrix = Path(scratch, "matrix/coreml.toml")
         matrix.write_text(f'sweep = "boundaries"\n{matrix.read_text()}')
-        measured, swept = run_table(Path(scratch))
+        measured, swept = run_table(Path(scratch), ["--matrix=coreml"])
     inferred = [cell for cell in swept.values() if cell.inferred_from]
     wrong = [cell for cell in inferred if cell.status != results[cell.name].status]
     passes = sum(cell.status == "pass" for cell in wrong)
@@ -98,35 +107,44 @@ def by_sweep(seconds, results):
     return agree(outcomes(cell for cell in swept.values() if not cell.inferred_from), outcomes(results.values()))
 
 
-def against_commit(commit, seconds, results):
+def against_commit(commit, chosen, seconds, results):
     with tempfile.TemporaryDirectory() as scratch:
         subprocess.run(["git", "archive", f"--output={scratch}/files.tar", commit], cwd=ROOT, check=True)
         subprocess.run(["tar", "-xf", "files.tar"], cwd=scratch, check=True)
-        measured, other = run_table(Path(scratch), Path(scratch))
+        measured, other = run_table(Path(scratch), chosen, Path(scratch))
     print(f"At {commit}: {measured}\n  this checkout is {measured.seconds / seconds:.2f} times as fast")
     print_shares([cell for cell in other.values() if cell.results])
     return agree(outcomes(other.values()), outcomes(results.values()))
 
 
-def main(parts):
+def main(matrix, names, parts):
     workspace = open_workspace(ROOT)
-    warm_downloads(workspace, workspace.matrices.cells(workspace.matrices.by_name["coreml"]))
+    matrices, chosen = workspace.matrices, names or [f"--matrix={matrix}"]
+    warm_downloads(workspace, list(map(matrices.cell, names)) or matrices.cells(matrices.by_name[matrix]))
     print(f"{cores()} cores, load {os.getloadavg()[0]:.1f}", flush=True)
-    measured, results = run_table(ROOT)
+    measured, results = run_table(ROOT, chosen)
     ran = [cell for cell in results.values() if cell.results]
-    print(f"The whole table: {measured}\n  {measured.seconds / len(ran):.2f} s for each of {len(ran):,} cells that run")
+    print(f"This checkout: {measured}\n  {measured.seconds / len(ran):.2f} s for each of {len(ran):,} cells that run")
     print_shares(ran)
-    accepted = workspace.store.accepted("coreml")
-    agreed = [agree(outcomes(accepted[name] for name in results), outcomes(results.values()))]
+    accepted = {name: workspace.store.accepted(name) for name in {cell.matrix for cell in results.values()}}
+    expected = (accepted[cell.matrix][cell.name] for cell in results.values())
+    agreed = [agree(outcomes(expected), outcomes(results.values()))]
     for part in parts:
         if part == "tox":
             agreed.append(against_tox(workspace, measured.seconds, ran))
         elif part == "sweep":
             agreed.append(by_sweep(measured.seconds, results))
+        elif part == "audit":
+            agreed.append(audit(ran))
         else:
-            agreed.append(against_commit(part, measured.seconds, results))
+            agreed.append(against_commit(part, chosen, measured.seconds, results))
     return 0 if all(agreed) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--matrix", default="coreml")
+    parser.add_argument("--cell", action="append", default=[])
+    parser.add_argument("parts", nargs="*")
+    arguments = parser.parse_args()
+    sys.exit(main(arguments.matrix, arguments.cell, arguments.parts))

@@ -27,7 +27,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--model", metavar="NAME", help="a hub model or a folder, in place of the probe's tiny model")
     add("--inputs", type=Path, metavar="FILE", help="sample inputs for --model, as an .npz file")
     add("--strict", action="store_true", help="exit 1 on anything but a pass, known failures included")
-    add("--no-reuse", action="store_true", help="run everything from scratch: no stored step, warm process or resuming")
+    add(
+        "--no-reuse",
+        action="store_true",
+        help="run everything from scratch: no reused result, warm process or resuming",
+    )
     add("--no-forced", action="store_true", help="do not run the two sides of a named cell's clash")
     add("--no-search", action="store_true", help="do not look for an older release that avoids an error")
     add("--all", action="store_true", help="run every cell of a matrix that has `sweep`")
