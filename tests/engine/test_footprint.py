@@ -3,6 +3,7 @@
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from support.wheels import wheel_of_files
 
 CHILD = "subprocess.run([sys.executable, '-c', {!r}], check=True)"
 SITE = "pathlib.Path(sysconfig.get_path('purelib'))"
@@ -53,6 +54,15 @@ def test_reuse_is_refused_for_each_way_to_use_a_package(own, index, brings_tool)
 
 def test_a_dependency_counts_though_nothing_imports_it(own, index):
     index.add("tool", "1.1.0", requires=["lib"])
+    own.matrix('[[probes]]\nid = "a"\ntest = "test_a.py"\nneeds = ["tool"]')
+    own.folder.write("test_a.py", "def test(): import tool")
+    assert not own.crosspin("run", "-j1", "--json").cells["lib11"]["results"][0]["reused_whole"]
+
+
+def test_a_shared_library_counts_though_only_an_extra_asks_for_it(own, index):
+    index.add("tool", "1.1.0", requires=["lib; extra == 'fast'"])
+    for version in ("1.0.0", "1.1.0"):
+        index.add_wheel(wheel_of_files("lib", version, {"lib/libfast.so.1": version.encode()}))
     own.matrix('[[probes]]\nid = "a"\ntest = "test_a.py"\nneeds = ["tool"]')
     own.folder.write("test_a.py", "def test(): import tool")
     assert not own.crosspin("run", "-j1", "--json").cells["lib11"]["results"][0]["reused_whole"]

@@ -24,6 +24,7 @@ from crosspin.utils.files import digest
 from crosspin.utils.hashing import file_hash
 
 Footprint = frozenset[tuple[str, str]]
+_LIBRARY = re.compile(r"/lib[^/]*\.(?:so|dylib)[\d.]*$")
 _START_UP_HOOK = ".pth"  # runs in every process, before the observer does
 
 
@@ -31,7 +32,9 @@ _START_UP_HOOK = ".pth"  # runs in every process, before the observer does
 class _Package:
     content: str
     tops: frozenset[str]
-    requires: tuple[str, ...]  # under any marker
+    requires: frozenset[str]  # under any marker
+    optional: frozenset[str]  # with any extra
+    has_libraries: bool
     entry_points: tuple[tuple[str, str, str], ...]
 
 
@@ -47,12 +50,12 @@ class Packages:
         self.state_of = functools.cache(self._state_of)
 
     def _state_of(self, footprint: Footprint, *, with_dependencies: bool) -> str:
-        """Hash all that a footprint stands for. Compiled code loads the libraries of its dependencies unseen."""
+        """Hash all that a footprint stands for. That includes the shared libraries that compiled code loads unseen."""
         used = self._used(footprint)
-        for name in used if with_dependencies else ():
-            used += (other for other in self._required_by(name) if other not in used)
-        contents = {name: self._packages[name].content for name in used if name in self._packages}
-        return digest([sorted(contents.items()), [self._answer(kind, name) for kind, name in sorted(footprint)]])
+        counted = self._with_needs(used, optional=False) if with_dependencies else list(used)
+        counted += (name for name in self._with_needs(used, optional=True) if self._packages[name].has_libraries)
+        contents = {name: self._packages[name].content for name in counted}
+        return digest([contents, [self._answer(kind, name) for kind, name in sorted(footprint)]])
 
     def _used(self, footprint: Footprint) -> list[str]:
         tops = {_START_UP_HOOK, *(name.lower() for kind, name in footprint if kind == "top")}
@@ -60,8 +63,12 @@ class Packages:
         is_all = ("all", "") in footprint
         return [name for name, package in self._packages.items() if is_all or name in named or package.tops & tops]
 
-    def _required_by(self, name: str) -> Iterable[str]:
-        return self._packages[name].requires if name in self._packages else ()
+    def _with_needs(self, names: Iterable[str], *, optional: bool) -> list[str]:
+        found = list(names)
+        for package in map(self._packages.__getitem__, found):
+            needs = package.requires | (package.optional if optional else frozenset())
+            found += needs.intersection(self._packages).difference(found)
+        return found
 
     def _answer(self, kind: str, name: str) -> object:
         packages = sorted(self._packages.items()) if kind in ("names", "entry-points") else []
@@ -84,11 +91,13 @@ def _read(folder: Path, installed_at: int) -> _Package:
     package = PathDistribution(folder)
     # The other files there tell how it was installed.
     rows = [row for row in record_of(folder) if not row[0].startswith(folder.name) or row[0].endswith("/METADATA")]
-    lines = (line for line in package.requires or () if not re.search(r"\bextra\s*==", line))
+    needs = {line: canonicalize_name(re.split(r"[^\w.-]", line)[0]) for line in package.requires or ()}
     return _Package(
         content=digest([folder.name, rows]),
         tops=frozenset(_top(row[0]) for row in rows),
-        requires=tuple(canonicalize_name(re.split(r"[^\w.-]", line)[0]) for line in lines),
+        requires=frozenset(name for line, name in needs.items() if not re.search(r"\bextra\s*==", line)),
+        optional=frozenset(needs.values()),
+        has_libraries=any(_LIBRARY.search(row[0]) for row in rows),
         entry_points=tuple((point.group, point.name, point.value) for point in package.entry_points),
     )
 
