@@ -101,6 +101,12 @@ def test_a_second_error_further_on_leads_to_a_second_package(broken, index, cros
     assert targets(fix(crosspin, "--keep", "pipe", status=0)) == [{"hub": "0.5.0", "plotter": "1.1.0"}]
 
 
+def test_with_no_fix_the_report_says_how_far_a_change_got(broken, crosspin):
+    broken.write("script.py", "import pipe\n{}['label']")
+    report = fix(crosspin, "--keep", "pipe", "--keep", "python", "--max-runs", "5", status=1)
+    assert "With hub 0.5.0 it gets further, to: KeyError: 'label'." in report["reason"]
+
+
 def test_an_environment_that_breaks_a_declared_bound(folder, index, crosspin):
     publish_series(index, "core", {f"2.{minor}.0": "" for minor in range(4)})
     for minor in range(4):

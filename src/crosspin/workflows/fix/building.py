@@ -24,7 +24,7 @@ from crosspin.utils.progress import Update
 from crosspin.utils.requirements import exact_versions, with_extras
 from crosspin.workflows.trials import Workbench
 
-_MAX_FAILED_BUILDS = 8  # releases of one package
+_MAX_FAILED_BUILDS = 12  # releases of one package
 Bounds = dict[str, SpecifierSet]
 
 

@@ -278,6 +278,8 @@ def _after_other_pythons(outcome: Outcome, tried: list[Attempt]) -> Outcome:
     if tried and len(firsts) == 1 and not (outcome.suspects or outcome.reason or outcome.pythons):
         reason = f"The run uses no installed package, and fails in the same way on Python {minors}."
         return replace(outcome, status="not-versions", reason=reason)
-    unmet = [f"Another Python may be needed, as {lead.why}." for lead in outcome.pythons[:1] if not lead.probe]
+    unmet = [
+        f"Another Python may be needed, as {lead.why}." for lead in outcome.pythons[:1] if not (lead.probe or tried)
+    ]
     ending = f"Nothing passed on Python {minors} either." if tried else "No other Python was tried."
     return replace(outcome, reason=" ".join(filter(None, [outcome.reason, *unmet, ending])))

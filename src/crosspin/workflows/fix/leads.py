@@ -22,6 +22,7 @@ class Rank(IntEnum):
 MISS = 1  # for each guess that changed nothing, and for a change that moves many packages
 UNLIKELY = 2  # against the order of the release dates, a large download, or against a declared requirement
 LAST_RANK = 7  # nothing beyond it is tried
+MAX_DEPTH = 6  # errors in a row, each met after getting past the one before
 
 
 class Direction(Enum):

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from crosspin.search.protocol import Candidate, Versions
 from crosspin.workflows.fix.leads import (
     LAST_RANK,
+    MAX_DEPTH,
     MISS,
     UNLIKELY,
     AnyLead,
@@ -24,7 +25,6 @@ from crosspin.workflows.fix.leads import (
 )
 from crosspin.workflows.fix.shrinking import Proposal, Steps, candidate_of, is_unchanged, narrow, nearest, shrink
 
-MAX_DEPTH = 6  # errors in a row, each met after getting past the one before
 _RUNS_FOR_OTHER_FIXES = 6  # once there is one, apart from those that make it smaller
 _NEIGHBOURS = 4  # releases to look at beside a guess that does not resolve
 

@@ -22,7 +22,7 @@ from crosspin.workflows.fix.leads import PythonLead, Rank
 from crosspin.workflows.fix.repair import Repair
 from crosspin.workflows.fix.report import FixStatus
 from crosspin.workflows.fix.runs import Runs, did_not_start, seconds_of, server_answer, trial_of
-from crosspin.workflows.trials import Trials
+from crosspin.workflows.trials import Trials, describe_candidate
 
 CHEAP_RUN_SECONDS, _SECONDS_FOR_OTHERS = 2, 8  # without --all, other fixes are looked for only within these
 _MAX_UNKNOWN = 3  # runs that the machine spoilt, before the search gives up
@@ -246,6 +246,7 @@ class FixSearch:
         later = next((diagnosis.not_versions for diagnosis in diagnoses if diagnosis.not_versions), "")
         sentences = [
             f"Other versions get past this error, but not to the end. {later}" if later else diagnoses[0].remark,
+            "" if later else self._furthest(),
             f"No change of {listing(varied)} that was tried makes it pass." if varied else "",
             f"Not tried one by one: other releases of {listing(left)}." if left else "",
             "The search stopped at --max-runs." if self._driver.runs_left <= 2 * self._runs.rounds else "",
@@ -255,6 +256,12 @@ class FixSearch:
         return replace(
             outcome, pythons=pythons, suspects=diagnoses[0].suspects, is_final=bool(later or diagnoses[0].remark)
         )
+
+    def _furthest(self) -> str:
+        """Say where the user's code fails next, if some change got it further."""
+        failures = {describe_candidate(fix): failure_of(self.findings.result_of(fix)) for fix in self.findings.tried}
+        name = max(failures, key=lambda name: failures[name].position)
+        return "" if name == next(iter(failures)) else f"With {name} it gets further, to: {failures[name]}."
 
     def _outcome(self, status: FixStatus, reason: str) -> Outcome:
         return Outcome(status=status, reason=reason, first=self._first)

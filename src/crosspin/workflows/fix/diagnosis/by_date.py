@@ -16,9 +16,9 @@ _MAX_PER_RANK = 8  # suspects. Any further ones move only with a group.
 
 
 def leads_by_date(
-    found: Sequence[Suspect], blamed: str, timeline: Timeline, planner: Planner, *, was_called_by_user: bool
+    found: Sequence[Suspect], blamed: str, timeline: Timeline, planner: Planner, called_by_user: Collection[str]
 ) -> Iterator[AnyLead]:
-    """`blamed` is the package that the error was raised in. If the user's code called it, that may be the older one."""
+    """`blamed` is the package that the error was raised in. The user's code may be older than any that it calls."""
     prime = [suspect.package for suspect in found if suspect.rank <= Rank.USED]
 
     def leads(rank: Rank) -> Iterator[Lead | None]:
@@ -29,7 +29,7 @@ def leads_by_date(
             against = [package for package in prime if package != blamed] if suspect.package == blamed else [blamed]
             other = max(against, key=timeline.date, default=blamed)
             is_newer = timeline.date(suspect.package) >= timeline.date(other)
-            may_be_too_new = is_newer or (was_called_by_user and suspect.package == blamed)
+            may_be_too_new = is_newer or suspect.package in called_by_user
             yield _back(suspect, other, timeline, 0 if may_be_too_new else UNLIKELY)
             yield _forward(suspect, other, timeline, UNLIKELY if is_newer else 0)
 

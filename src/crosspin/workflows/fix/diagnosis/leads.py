@@ -28,7 +28,7 @@ from crosspin.workflows.fix.diagnosis.names import missing_name
 from crosspin.workflows.fix.diagnosis.owners import Owners
 from crosspin.workflows.fix.diagnosis.suspects import Suspect, raised_in, suspects
 from crosspin.workflows.fix.diagnosis.timeline import Timeline
-from crosspin.workflows.fix.leads import AnyLead, GroupLead, LaterLeads, PythonLead, Rank
+from crosspin.workflows.fix.leads import MAX_DEPTH, AnyLead, GroupLead, LaterLeads, PythonLead, Rank
 
 _NOT_RUN = (
     "The index has a package of that name, which was not run, as anyone can publish one. "
@@ -95,7 +95,7 @@ class Diagnoser:
 
     def _guesses(self, case: Case, found: Sequence[Suspect], candidate: Candidate) -> Iterator[AnyLead]:
         timeline = case.timeline
-        if self.last_commit:
+        if self.last_commit and len(candidate.asked) <= MAX_DEPTH:  # or it is that group already
             yield GroupLead(
                 versions=lambda: as_they_were(
                     timeline.versions, self.last_commit, timeline, self.planner, candidate.asked
@@ -107,8 +107,8 @@ class Diagnoser:
         yield LaterLeads(Rank.NAMED, lambda: leads_by_table(_as_printed(case), timeline))
         if found:
             blamed = (raised_in(case) or [found[0].package])[0]
-            is_direct = len(raised_in(case)) == 1 and not case.failure.in_import
-            yield from leads_by_date(found, blamed, timeline, self.planner, was_called_by_user=is_direct)
+            called = raised_in(case)[-1:] or case.owners.imported_by(case.own_source)
+            yield from leads_by_date(found, blamed, timeline, self.planner, () if case.failure.in_import else called)
 
     def _remark(self, lookup: NameLookup) -> str:
         missing = lookup.missing
