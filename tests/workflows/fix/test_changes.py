@@ -120,6 +120,14 @@ def test_what_looks_like_the_users_mistake_may_come_from_a_release(broken, cross
     assert targets(fix(crosspin, status=0))[0] == {"hub": "0.8.0"}
 
 
+def test_a_wrong_call_points_at_the_package_on_its_line(folder, index, crosspin):
+    index.add("helper", "1.0.0", source="def work(): ...")
+    publish_series(index, "lib", {"1.0.0": "def fill(a, b): ...", "2.0.0": "def fill(a, *, b): ..."})
+    folder.write("script.py", "import helper\nfrom lib import fill as f\nhelper.work()\nf(1, 2)")
+    make_environment(folder.root / ".venv", "lib", "helper")
+    assert "lib 1.0.0 (the failing line uses it" in crosspin("fix", "--", "python", "script.py", status=0).err
+
+
 def test_a_release_that_makes_the_script_stop_early_is_no_fix(folder, index, crosspin):
     sources = {"1.0.0": "def work(): ...", "1.1.0": "raise ImportError", "1.2.0": "def work(): 1 / 0"}
     publish_series(index, "lib", sources)

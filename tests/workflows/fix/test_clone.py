@@ -47,6 +47,11 @@ def test_the_fix_of_a_uv_project_survives_its_next_sync(clone, crosspin, options
     assert "# why" in (clone.root / "pyproject.toml").read_text()
 
 
+def test_the_development_group_is_part_of_what_a_sync_installs(clone, crosspin):
+    clone.write("pyproject.toml", f'{PYPROJECT}[dependency-groups]\ndev = ["hub<0.6"]\n[tool.uv]\n')
+    assert fix(crosspin, status=0)["status"] == "passes"
+
+
 def test_pins_that_conflict_are_repaired(clone, index, crosspin):
     for minor, needs in enumerate(["hub<0.3", "hub<0.3", "hub<0.7", "hub"]):
         index.add("trainer", f"1.{minor}.0", uploaded=f"2024-0{minor + 1}-01", requires=[needs])

@@ -116,7 +116,8 @@ class Builder:
                 if error.release is None or error.release[1] in self._broken.get(error.release[0], ()):
                     raise CannotInstall(str(error)) from None
                 name, version = error.release
-                self._fault(f"{name} {version} does not build.")
+                if name not in self._broken:
+                    self._fault(f"{name} {version} does not build.")
                 self._broken.setdefault(name, set()).add(version)
                 self._make_installable(name)
 

@@ -44,7 +44,7 @@ class Target:
         """uv or poetry, if the environment is the one that it keeps for the project."""
         environment, manager = self.environment, self.project.manager
         if environment is None or self.is_built:
-            return manager
+            return manager if manager and shutil.which(manager) else ""
         is_in_project = Path(environment.interpreter.prefix) == self.project.folder / os.environ.get(
             "UV_PROJECT_ENVIRONMENT", ".venv"
         )

@@ -132,7 +132,8 @@ def _from_pyproject(project: Project, words: Sequence[str]) -> Project:
         standard, tools = document.get("project", {}), document.get("tool", {})
         of_poetry = msgspec.convert(tools.get("poetry", {}).get("dependencies", {}), PoetryDependencies)
         lines = [*msgspec.convert(standard.get("dependencies", []), list[str]), *poetry_requirements(of_poetry)]
-    except (ValueError, AttributeError, msgspec.ValidationError) as error:
+        for_development = _synced_too(document)
+    except (ValueError, AttributeError, TypeError, msgspec.ValidationError) as error:
         raise BadInput(f"{path.name}: {error}") from None
     if "dependencies" in standard.get("dynamic", ()) and "poetry" not in tools:  # another file has them
         return project
@@ -141,12 +142,22 @@ def _from_pyproject(project: Project, words: Sequence[str]) -> Project:
     manager = "poetry" if lock == "poetry.lock" or ("poetry" in tools and lock != "uv.lock") else "uv" if is_uvs else ""
     if not (document and (lines or manager or "dependencies" in standard)):
         return project
-    project = with_lines(replace(project, file=path, manager=manager), lines)
+    project = with_lines(replace(project, file=path, manager=manager), [*lines, *for_development.get(manager, ())])
     pythons = [str(Requirement(each).specifier) for each in project.requirements if package_of(each) == "python"]
     requirements = tuple(each for each in project.requirements if package_of(each) != "python")
     return replace(
         project, requirements=requirements, pythons=str(standard.get("requires-python") or ",".join(pythons))
     )
+
+
+def _synced_too(document: Any) -> dict[str, list[str]]:
+    """List the development dependencies that each manager installs unasked."""
+    tools = document.get("tool", {})
+    poetry, of_uv = tools.get("poetry", {}), tools.get("uv", {}).get("dev-dependencies", [])
+    groups = [group.get("dependencies", {}) for group in poetry.get("group", {}).values() if not group.get("optional")]
+    tables = msgspec.convert([poetry.get("dev-dependencies", {}), *groups], list[PoetryDependencies])
+    dev = [line for line in (*document.get("dependency-groups", {}).get("dev", []), *of_uv) if isinstance(line, str)]
+    return {"uv": dev, "poetry": [*dev, *(line for table in tables for line in poetry_requirements(table))]}
 
 
 def _conda_lines(path: Path) -> Iterator[str]:

@@ -135,10 +135,17 @@ class FixSearch:
         return None
 
     def _may_go_on(self, repair: Repair) -> bool:
+        if not self._passing and self._is_at_a_dead_end():
+            return False
         if self._passing or not self._options.has_other_pythons:
             return True
         needs_python = any(each.pythons and not each.adds_a_package for each in self.findings.diagnoses.values())
         return repair.runs_in_vain < (_IN_VAIN_BEFORE_PYTHON if needs_python else _IN_VAIN)
+
+    def _is_at_a_dead_end(self) -> bool:
+        """Tell whether some change got to a later error for which there is nothing to try."""
+        _, *later = self.findings.diagnoses.values()
+        return any(diagnosis.is_final for diagnosis in later)
 
     def _follow(self, repair: Repair, may_go_on: Callable[[Repair], bool]) -> Search[Candidate, None]:
         while may_go_on(repair):
@@ -243,7 +250,7 @@ class FixSearch:
         diagnoses = list(self.findings.diagnoses.values())
         varied = list(dict.fromkeys(name for fix in self.findings.tried if len(fix.asked) == 1 for name in fix.asked))
         left = [suspect.package for suspect in diagnoses[0].suspects if suspect.package not in varied]
-        later = next((diagnosis.not_versions for diagnosis in diagnoses if diagnosis.not_versions), "")
+        later = next((each.not_versions or each.remark for each in diagnoses[1:] if each.is_final), "")
         sentences = [
             f"Other versions get past this error, but not to the end. {later}" if later else diagnoses[0].remark,
             "" if later else self._furthest(),

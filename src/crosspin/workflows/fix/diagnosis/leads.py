@@ -45,6 +45,7 @@ class Diagnosis:
     adds_a_package: bool = False
     not_versions: str = ""  # why no version can help, if that is certain
     remark: str = ""  # for when nothing is found
+    is_final: bool = False  # it lies in the user's own code, whatever the other versions are
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +68,7 @@ class Diagnoser:
     def diagnose(self, case: Case, candidate: Candidate) -> Diagnosis:
         """Find the leads from a candidate's failed run."""
         if why := proof_against_versions(case):
-            return Diagnosis(not_versions=why)
+            return Diagnosis(not_versions=why, is_final=True)
         found, raised = suspects(case, self.uses), missing_name(case.failure)
         missing = raised or (missing_name(case.handled) if case.handled else None)
         diagnosis = Diagnosis(suspects=found, pythons=list(python_leads(case, missing)))
@@ -86,6 +87,7 @@ class Diagnoser:
                 found[:] = [provider, *(suspect for suspect in found if suspect.package != provider.package)]
             diagnosis.remark = "" if added or any(by_name) or not raised else self._remark(lookup)
             if diagnosis.remark and not lookup.provider and missing.asker and missing.asker.is_users:
+                diagnosis.is_final = True
                 return diagnosis
         leads += [*leads_by_text(case, found), *leads_by_pickle(case)]
         leads += self._guesses(case, found, candidate)
@@ -106,8 +108,9 @@ class Diagnoser:
             )
         yield LaterLeads(Rank.NAMED, lambda: leads_by_table(_as_printed(case), timeline))
         if found:
-            blamed = (raised_in(case) or [found[0].package])[0]
             called = raised_in(case)[-1:] or case.owners.imported_by(case.own_source)
+            likeliest = sorted(found, key=lambda suspect: (suspect.rank, suspect.package not in called))[0]
+            blamed = (raised_in(case) or [likeliest.package])[0]
             yield from leads_by_date(found, blamed, timeline, self.planner, () if case.failure.in_import else called)
 
     def _remark(self, lookup: NameLookup) -> str:

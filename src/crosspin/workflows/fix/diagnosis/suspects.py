@@ -1,5 +1,6 @@
 """The packages that a failure points at, each with how directly and why."""
 
+import ast
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from crosspin.engine.judge.command import CALLED, IMPORTED
 from crosspin.workflows.fix.diagnosis.case import Case
+from crosspin.workflows.fix.imports import trees_of
 from crosspin.workflows.fix.leads import Rank
 
 _RUNNERS = ("pytest", "pluggy", "ipython", "ipykernel")  # their frames are in every failure of a test or a cell
@@ -44,6 +46,8 @@ def _suspects(case: Case, uses: Sequence[str]) -> Iterator[Suspect]:
     for depth, package in enumerate(in_frames):
         rank = Rank.LOADED if package in launchers else Rank.USED if depth else Rank.NAMED
         yield Suspect(package, rank, "it is in the traceback")
+    for package in _on_the_failing_line(case) if not in_frames else ():
+        yield Suspect(package, Rank.NAMED, "the failing line uses it")
     called = [package for package in case.packages(CALLED) if package not in _RUNNERS]
     for number, package in enumerate(called):
         yield Suspect(package, Rank.USED if number < _LAST_CALLED else Rank.LOADED, "the run called it")
@@ -62,6 +66,16 @@ def _suspects(case: Case, uses: Sequence[str]) -> Iterator[Suspect]:
             if requirement.name in imported or not imported:
                 yield Suspect(requirement.name, Rank.RELATED, f"{user} depends on it")
     yield from (Suspect(package, Rank.RELATED, "the run imported it") for package in imported)
+
+
+def _on_the_failing_line(case: Case) -> list[str]:
+    """Name the packages whose imported names are in the user's last line. A wrong call leaves no frame of theirs."""
+    words = re.findall(r"(?<![\w.])\w+", case.failure.frames[-1].code) if case.failure.frames else []
+    modules = {}
+    for node in (node for file in case.own_files[:1] for tree in trees_of(file) if tree for node in ast.walk(tree)):
+        for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+            modules[alias.asname or alias.name.partition(".")[0]] = getattr(node, "module", None) or alias.name
+    return list(filter(None, (case.owners.of_module(modules[word]) for word in words if word in modules)))
 
 
 def _launchers(case: Case) -> set[str | None]:
