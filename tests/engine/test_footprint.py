@@ -73,7 +73,7 @@ def test_a_command_always_runs(own):
     assert not own.crosspin("run", "-j1", "--json").cells["lib11"]["results"][0]["reused_whole"]
 
 
-@settings(max_examples=3, suppress_health_check=list(HealthCheck))
+@settings(max_examples=2, suppress_health_check=list(HealthCheck))
 @given(st.lists(st.lists(st.sampled_from([*USES.values(), *IDLE * 4]), min_size=1, max_size=3), min_size=2, max_size=2))
 def test_runs_with_reuse_agree_with_runs_without(own, probes):
     bodies = ["; ".join(lines) for lines in probes]

@@ -133,9 +133,10 @@ def test_included_files_and_poetrys_groups_are_read(library, crosspin):
     assert report["notes"][1:] == ["The cap on alpha can be raised: 1.6.0 passes, and 1.7.0 fails."]
 
 
-def test_a_package_that_is_needed_and_not_declared_is_named(library, crosspin):
-    library.edit("pyproject.toml", 'test = ["checker"]', "")
-    assert "needs checker, which the project does not declare" in crosspin("bounds", "--package", "beta").out
+def test_a_package_that_is_needed_and_not_declared_is_named(library, index, crosspin):
+    index.add("tqdm", "1.0.0")
+    library.write("conftest.py", "import tqdm")
+    assert "needs tqdm, which the project does not declare" in crosspin("bounds", "--package", "beta").out
 
 
 def test_a_floor_without_a_wheel_for_this_python_is_named(library, index, crosspin):

@@ -115,7 +115,7 @@ def test_fix_tries_the_workarounds_on_a_script(folder, index, crosspin):
     folder.write("script.py", script)
     make_environment(folder.root / ".venv", "torch")
     (fix,) = crosspin("fix", "--json", "--", "python", "script.py", status=0).json["fixes"]
-    assert fix == {"changes": {}, "install": "", "workarounds": ["missing-ops", "finite-masks"]}
+    assert fix == {"changes": {}, "install": "", "breaks": [], "workarounds": ["missing-ops", "finite-masks"]}
 
 
 def test_the_api_answers_for_a_model_too(folder):

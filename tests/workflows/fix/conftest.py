@@ -7,6 +7,13 @@ from support.user_environment import make_environment, publish_series
 from uv import find_uv_bin
 
 
+@pytest.fixture(autouse=True)
+def _few_runs(monkeypatch):
+    """These commands are so quick that `fix` would confirm each fix eight times, and then look for others."""
+    monkeypatch.setattr("crosspin.workflows.fix.runs._ROUNDS", (1, 1))
+    monkeypatch.setattr("crosspin.workflows.fix.search.CHEAP_RUN_SECONDS", 0)
+
+
 @pytest.fixture
 def clone(folder, index, monkeypatch):
     """A script and no environment. pipe 1.0 to 1.2 import a name that hub dropped in 0.6."""

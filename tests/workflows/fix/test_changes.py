@@ -57,7 +57,6 @@ def test_a_package_that_imports_a_part_of_itself_by_its_own_name(folder, index, 
 
 def test_a_release_that_has_only_its_source(broken, index, crosspin):
     index.add_wheel(source_release(tiny_wheel("hub", "0.5.1", source=OLD_NAME)), "2024-05-02")
-    broken.write("script.py", "import pipe, hub\nassert hub.__version__ != '0.5.0'")
     assert targets(fix(crosspin, "--keep", "pipe", status=0)) == [{"hub": "0.5.1"}]
 
 

@@ -98,7 +98,9 @@ def _entry(path: str, is_listing: bool) -> tuple[str, str] | None:
     """`path` is from the top of the environment."""
     found = _SITE.fullmatch(path)
     if found is None:
-        return ("all", "") if is_listing else ("top", "/".join(path.split("/")[:2]))
+        if is_listing:
+            return None if calling_module() in _OUR_READERS else ("all", "")
+        return ("top", "/".join(path.split("/")[:2])) if "/" in path else None
     top, rest = found["top"], found["rest"]
     if top and not top.endswith(".dist-info"):
         return "top", top.partition(".")[0]

@@ -12,7 +12,7 @@ from typing import Any
 from .eventlog import Log
 from .patching import after_import
 
-_MAX_CALLS = 5_000_000  # tracing slows a program down, so it ends here
+_MAX_CALLS = 2_000_000  # tracing slows a program down, so it ends here
 _STANDARD_LIBRARY = os.__file__.rpartition("/")[0]
 
 
