@@ -127,6 +127,18 @@ def test_a_wrong_call_points_at_the_package_on_its_line(folder, index, crosspin)
     assert "lib 1.0.0 (the failing line uses it" in crosspin("fix", "--", "python", "script.py", status=0).err
 
 
+def test_an_old_release_gets_the_module_that_it_takes_for_granted(folder, index, crosspin):
+    index.add("six", "1.0.0")
+    publish_series(index, "lib", {"1.0.0": "import six\ndef fill(a, b): ...", "2.0.0": "def fill(a, *, b): ..."})
+    folder.write("script.py", "import lib\nlib.fill(1, 2)")
+    make_environment(folder.root / ".venv", "lib")
+    done = crosspin("fix", "--json", "--", "python", "script.py", status=0)
+    assert (targets(done.json), "(with what it lacks): passes" in done.err) == (
+        [{"lib": "1.0.0", "six": "1.0.0"}],
+        True,
+    )
+
+
 def test_a_release_that_makes_the_script_stop_early_is_no_fix(folder, index, crosspin):
     sources = {"1.0.0": "def work(): ...", "1.1.0": "raise ImportError", "1.2.0": "def work(): 1 / 0"}
     publish_series(index, "lib", sources)

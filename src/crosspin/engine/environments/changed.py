@@ -4,7 +4,7 @@ So it keeps what no index has: editable installs, `+cpu` builds, local patches a
 """
 
 import os
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from pathlib import Path
 
 from crosspin.engine.environments.installed import UserEnvironment
@@ -30,14 +30,19 @@ class ChangedEnvironment:
         site.mkdir(parents=True, exist_ok=True)
         (site / OBSERVER_FILE).write_text(self._observer, encoding="ascii")
         replaced = [packages[name] for name in versions.changed if name in packages]
-        files = {Path(os.path.normpath(old.metadata.parent / file)) for old in replaced for file in old.files}
+        files = {
+            os.path.normpath(f"{site}/{file}")
+            for old in replaced
+            for site in [old.metadata.parent]
+            for file in old.files
+        }
         return Installation(
             interpreter,
             {name: package.metadata for name, package in packages.items() if name in versions.versions}
             | metadata_in(site),
             [name for name, package in packages.items() if package.location],
             added,
-            frozenset(_outermost(files, set(map(Path, interpreter.sites)))),
+            frozenset(map(Path, _outermost(files, interpreter.sites))),
         )
 
     def _add(self, releases: Mapping[str, str], added: Path, *, from_cache: bool) -> None:
@@ -61,11 +66,16 @@ class ChangedEnvironment:
                 entry.rename(under(added, place) / entry.name)
 
 
-def _outermost(files: Set[Path], sites: Set[Path]) -> Iterator[Path]:
-    """Name a whole folder in place of its files where no others are left in it, since an empty one can be imported."""
-    gone = set(files)
-    folders = {folder for file in files for folder in file.parents if not sites.isdisjoint(folder.parents)}
-    for folder in sorted(folders, key=lambda folder: -len(folder.parts)):
-        if folder.is_dir() and all(entry in gone or entry.name == "__pycache__" for entry in folder.iterdir()):
+def _outermost(files: Set[str], sites: Sequence[str]) -> Iterator[str]:
+    """Name a whole folder in place of its files where no others are left in it, since an empty one can be imported.
+
+    The paths are strings, as a large package has ten thousand.
+    """
+    gone, folders, inside = set(files), set[str](), tuple(f"{site}/" for site in sites)
+    for path in files:
+        while (path := path.rpartition("/")[0]).startswith(inside) and path not in folders:
+            folders.add(path)
+    for folder in sorted(filter(os.path.isdir, folders), key=len, reverse=True):
+        if all(f"{folder}/{name}" in gone or name == "__pycache__" for name in os.listdir(folder)):  # noqa: PTH208
             gone.add(folder)
-    return (path for path in gone if path.parent not in gone and os.path.lexists(path))
+    return (path for path in gone if path.rpartition("/")[0] not in gone and os.path.lexists(path))

@@ -73,6 +73,10 @@ class Findings:
     def suspects(self, failed: Trial) -> list[str]:
         return [suspect.package for suspect in suspects(self.case(failed.candidate), self._diagnoser.uses)]
 
+    def addition(self, failed: Trial) -> Versions:
+        leads = self._usable(self.diagnosis(failed.candidate).additions, failed.candidate)
+        return next(({lead.package: lead.releases[lead.guesses[0]]} for lead in leads if isinstance(lead, Lead)), {})
+
     def of_its_time(self, asked: Versions, package: str) -> Versions:
         packages, date = self._trials.environment.packages, self._planner.releases.date(package, asked[package])
         needed = [package] if package in packages and date else []

@@ -84,6 +84,7 @@ class Trial:
     signature: str = ""  # equal for two runs that fail in the same way
     position: tuple[int, ...] = ()  # how far the user's own code had come
     in_import: bool = False
+    lacks_a_module: bool = False
 
 
 class Evidence(Protocol):
@@ -97,6 +98,9 @@ class Evidence(Protocol):
 
     def suspects(self, failed: Trial) -> Sequence[str]:
         """Name the packages that a failure points at, the likeliest first."""
+
+    def addition(self, failed: Trial) -> Versions:
+        """Give the release that has the module which a run lacks, if one is known."""
 
     def of_its_time(self, asked: Versions, package: str) -> Versions:
         """Add to these versions the dependencies of one package, as they were when its release came out."""

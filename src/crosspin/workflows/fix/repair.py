@@ -164,6 +164,13 @@ class Repair:
             if candidate is None:
                 continue
             trial = yield Proposal(candidate, rank + self._evidence.penalty(candidate, failed.candidate))
+            # An old release often takes a module for granted, such as pkg_resources. The next guesses will too.
+            is_in_the_way = (
+                trial.lacks_a_module and trial.position <= failed.position and not is_unchanged(trial, failed)
+            )
+            more = self._evidence.addition(trial) if is_in_the_way else {}
+            if more and (again := self._at(lead, base | more, "with what it lacks", lead.releases[point], dated=dated)):
+                base, trial = base | more, (yield Proposal(again, rank))
             if not dated and (again := self._with_its_dependencies(lead, trial, failed)):
                 dated, trial = True, (yield Proposal(again, rank))
             rank += MISS
@@ -176,7 +183,7 @@ class Repair:
             at = functools.partial(self._at, lead, base, "is there a nearer release that does the same?", dated=dated)
             point, trial = yield from nearest(lead, (low, point), trial, at, failed, rank)
             if trial.passed:
-                yield from self._finish(trial, lead, failed, dated=dated)
+                yield from self._finish(trial, lead, base, dated=dated)
                 return
             self._follow(trial, failed, lead.rank, depth)
             low = max(point, guess)
@@ -191,9 +198,9 @@ class Repair:
         candidate = self._candidate(asked, "with its dependencies as they were then")
         return candidate if candidate and candidate.changes != trial.candidate.changes else None
 
-    def _finish(self, best: Trial, lead: Lead, failed: Trial, *, dated: bool) -> Steps[None]:
+    def _finish(self, best: Trial, lead: Lead, base: Versions, *, dated: bool) -> Steps[None]:
         if dated:
-            alone = self._at(lead, failed.candidate.asked, "does it need them?", best.candidate.asked[lead.package])
+            alone = self._at(lead, base, "does it need them?", best.candidate.asked[lead.package])
             if alone and (trial := (yield Proposal(alone))).passed:
                 best = trial
             elif alone and not trial.unknown:

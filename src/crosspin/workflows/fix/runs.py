@@ -86,6 +86,7 @@ def trial_of(candidate: Candidate, result: CellResult) -> Trial:
         signature=error_signature(failure.text),
         position=failure.position,
         in_import=failure.in_import,
+        lacks_a_module=failure.kind == "ModuleNotFoundError",
     )
 
 

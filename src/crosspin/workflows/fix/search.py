@@ -139,7 +139,7 @@ class FixSearch:
             return False
         if self._passing or not self._options.has_other_pythons:
             return True
-        needs_python = any(each.pythons and not each.adds_a_package for each in self.findings.diagnoses.values())
+        needs_python = any(each.pythons and not each.additions for each in self.findings.diagnoses.values())
         return repair.runs_in_vain < (_IN_VAIN_BEFORE_PYTHON if needs_python else _IN_VAIN)
 
     def _is_at_a_dead_end(self) -> bool:

@@ -28,7 +28,7 @@ from crosspin.workflows.fix.diagnosis.names import missing_name
 from crosspin.workflows.fix.diagnosis.owners import Owners
 from crosspin.workflows.fix.diagnosis.suspects import Suspect, raised_in, suspects
 from crosspin.workflows.fix.diagnosis.timeline import Timeline
-from crosspin.workflows.fix.leads import MAX_DEPTH, AnyLead, GroupLead, LaterLeads, PythonLead, Rank
+from crosspin.workflows.fix.leads import MAX_DEPTH, AnyLead, GroupLead, LaterLeads, Lead, PythonLead, Rank
 
 _NOT_RUN = (
     "The index has a package of that name, which was not run, as anyone can publish one. "
@@ -42,7 +42,7 @@ class Diagnosis:
     suspects: list[Suspect] = field(default_factory=list)
     pythons: list[PythonLead] = field(default_factory=list)
     lookup: NameLookup | None = None
-    adds_a_package: bool = False
+    additions: list[Lead | GroupLead] = field(default_factory=list)
     not_versions: str = ""  # why no version can help, if that is certain
     remark: str = ""  # for when nothing is found
     is_final: bool = False  # it lies in the user's own code, whatever the other versions are
@@ -74,7 +74,7 @@ class Diagnoser:
         diagnosis = Diagnosis(suspects=found, pythons=list(python_leads(case, missing)))
         declared = [requirement.name for requirement in self.declared]
         added = list(filter(None, additions(case, missing, declared, self.planner)))
-        diagnosis.adds_a_package = bool(added)
+        diagnosis.additions = added
         leads: list[AnyLead | PythonLead | None] = [*added, *leads_by_project(case, found, self.declared)]
         leads += leads_by_requirement(case, found, self.planner)
         leads += removals(case, found, declared) if self.may_remove else ()
