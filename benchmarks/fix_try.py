@@ -1,4 +1,4 @@
-"""Times one try of `crosspin fix` in an environment with torch, against a new one from uv. See docs/speed.md.
+"""Times one try of `crosspin fix` in an environment with torch, against a new one from uv. See docs/fix.md.
 
 python benchmarks/fix_try.py [overlay | copy]
 """
