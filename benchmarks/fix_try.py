@@ -55,12 +55,15 @@ def main(folder, sandbox=None):
 
             for version in TRIED:  # the downloads. The driver would recall a try that it has made in the same way.
                 attempt(version, afresh=True)
-            ours, theirs = [], []
+            ours, theirs, bare = [], [], []
             for version in TRIED:
                 ours.append(timed(attempt, version, afresh=False))
                 theirs.append(timed(install, folder / "new", folder / "lock.txt"))
+                bare.append(timed(uv, "pip", "install", f"--python={folder / 'new'}", PINS[1]))
+                bare[-1] += timed(subprocess.run, [folder / "new/bin/python", "-c", "pass"], check=True)
                 shutil.rmtree(folder / "new")
     print(f"One try: {statistics.median(ours):.2f} s\nuv venv and uv pip sync: {statistics.median(theirs):.2f} s")
+    print(f"uv pip install of one such release in place, and the command: {statistics.median(bare):.2f} s")
 
 
 if __name__ == "__main__":
