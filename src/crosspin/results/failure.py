@@ -94,10 +94,9 @@ def read_failure(output: str, root: Path | None = None) -> Failure | None:
     return Failure(found.kind, found.message, tuple(_relative(frame, root) for frame in frames))
 
 
-def read_handled(output: str, root: Path | None = None) -> Failure | None:
-    """Read the exception that was being handled when the last one was raised."""
-    before, _, last = output.rpartition(_CONTEXT)
-    return read_failure(before, root) if last.count("Traceback (most recent call last)") <= 1 else None
+def read_handled(chain: str) -> Failure | None:
+    """Read, from one printed exception, the one that was being handled when its root cause was raised."""
+    return read_failure(chain.rpartition(_CONTEXT)[0])
 
 
 def read_frames(stack: str, root: Path | None = None) -> tuple[Frame, ...]:

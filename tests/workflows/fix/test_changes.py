@@ -92,7 +92,7 @@ def test_a_pickle_names_the_release_that_saved_it(folder, index, crosspin):
 def test_a_handler_that_fails_does_not_hide_the_name_that_is_missing(folder, index, crosspin):
     publish_series(index, "quant", {f"0.{minor}.0": "Layout = 1" if minor < 5 else "" for minor in range(8)})
     index.add("pipe", "1.0.0", source="try: from quant import Layout\nexcept ImportError: logger.warning('no')")
-    folder.write("script.py", "import pipe")
+    folder.write("script.py", "try: import pipe\nexcept Exception as error: raise RuntimeError('lazy') from error")
     make_environment(folder.root / ".venv", "pipe", "quant")
     done = crosspin("fix", "--json", "--", "python", "script.py", status=0)
     assert "[2] quant 0.4.0 (the nearest release that has quant.Layout): passes" in done.err

@@ -12,7 +12,7 @@ from crosspin.engine.judge.events import Event, failure, of_kind
 from crosspin.engine.judge.evidence import Exit, stopped_early
 from crosspin.engine.judge.trouble import KILLED, command_trouble
 from crosspin.engine.observer import Facts
-from crosspin.results.failure import Failure, read_failure, read_frames
+from crosspin.results.failure import Failure, read_failure, read_frames, read_handled
 from crosspin.results.model import Status
 from crosspin.specs.model import ProbeSpec
 from crosspin.utils.text import printable
@@ -21,6 +21,7 @@ NOT_STARTED, EXIT_STATUS, PORT_IN_USE = "not_started", "exit_status", "port_in_u
 SERVER = "server"  # how it answered, if it was stopped as a server
 # Of a watched command that failed: top-level modules, the last in time first, and whether it wrote to its folder.
 IMPORTED, MISSED, CALLED, WROTE = "imported", "missed", "called", "wrote"
+HANDLED = "handled"  # the exception whose handler raised the one that failed it
 SET_ASIDE = "It was set aside, as it took far longer than the runs before it."
 _MAX_MISSED, _FACT_CHARACTERS = 30, 1400
 _ENDING_CHARACTERS = 20_000
@@ -106,6 +107,8 @@ def _what_it_used(facts: Facts, root: Path | None) -> Iterator[Event]:
     called = [modules[0] for modules in sorted(facts["called"], key=len)]
     for name, modules in ((IMPORTED, imported), (MISSED, missed[-_MAX_MISSED:]), (CALLED, called)):
         yield _fact(name, " ".join(dict.fromkeys(reversed(modules)))[:_FACT_CHARACTERS])
+    for handled in filter(None, (read_handled(printable(text)) for (text,) in facts["exception"][-1:])):
+        yield _fact(HANDLED, handled.text[:_FACT_CHARACTERS])
     yield _fact(WROTE, any(f"{root}/" in path and "__pycache__" not in path for (path,) in facts["write"]))
 
 

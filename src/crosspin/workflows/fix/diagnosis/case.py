@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from crosspin.results.failure import Failure, read_handled
+from crosspin.engine.judge.command import HANDLED
+from crosspin.results.failure import Failure
 from crosspin.results.model import ProbeResult
 from crosspin.workflows.fix.diagnosis.owners import Owners
 from crosspin.workflows.fix.diagnosis.timeline import Timeline
@@ -40,7 +41,7 @@ class Case:
     @functools.cached_property
     def handled(self) -> Failure | None:
         """The exception whose handler failed. A fallback that nobody tests often hides the true cause."""
-        return read_handled(self.output, self.root)
+        return Failure.from_error(str(self.facts[HANDLED]), self.failure.frames) if HANDLED in self.facts else None
 
     @functools.cached_property
     def inputs(self) -> list[Path]:
