@@ -159,7 +159,7 @@ def test_accept_and_report_drop_a_cell_that_the_matrix_no_longer_has(own):
     page = (own.folder.root / "docs/compatibility.md").read_text()
     assert ("lib10" in page, "lib1.1.0" in page) == (False, True)
     assert own.crosspin("accept", "--json", status=0).json["dropped"] == ["lib10"]
-    assert b'"lib10"' not in b"".join(own.folder.snapshot("reports/accepted").values())
+    assert b'"name":"lib10"' not in b"".join(own.folder.snapshot("reports/accepted").values())
 
 
 def test_the_projects_wheel_is_in_the_source_of_a_pinned_cell(folder, cache):

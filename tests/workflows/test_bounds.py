@@ -134,9 +134,9 @@ def test_included_files_and_poetrys_groups_are_read(library, crosspin):
 
 
 def test_a_package_that_is_needed_and_not_declared_is_named(library, index, crosspin):
-    index.add("tqdm", "1.0.0")
-    library.write("conftest.py", "import tqdm")
-    assert "needs tqdm, which the project does not declare" in crosspin("bounds", "--package", "beta").out
+    index.add("tabulate", "1.0.0")
+    library.write("conftest.py", "import tabulate")
+    assert "needs tabulate, which the project does not declare" in crosspin("bounds", "--package", "beta").out
 
 
 def test_a_floor_without_a_wheel_for_this_python_is_named(library, index, crosspin):
