@@ -84,10 +84,6 @@ class Command:
             raise BadInput("a server is stopped once it answers, so give --url or --outputs, not both")
 
     @property
-    def is_notebook(self) -> bool:
-        return len(self.words) == 1 and self.words[0].lower().endswith(".ipynb")
-
-    @property
     def entry(self) -> ProbeEntry:
         """The same command as a matrix has it."""
         return ProbeEntry(
@@ -190,7 +186,7 @@ class Trials:
 
     def task(self, command: Command, candidate: Candidate, name: str = "") -> Task:
         (spec,) = with_workarounds(command.entry, self.bench.root)
-        words = self._notebook_words(command.words[0]) if command.is_notebook else command.words
+        words = self._notebook_words(command.words[0]) if is_notebook(command.words) else command.words
         options = spec.options | {"command": words, "root": ""}  # the words are as typed, with no placeholder
         spec = replace(spec, options=options, watch=replace(candidate.watch, url=command.url))
         versions = {
@@ -287,6 +283,10 @@ def open_workbench(
         installer = Installer("uv", sys.executable, Path(sys.prefix))
     with work_folder() as work:
         yield Workbench(root, found, Index(root, installer), work, sandbox, progress)
+
+
+def is_notebook(words: Sequence[str]) -> bool:
+    return len(words) == 1 and words[0].lower().endswith(".ipynb")
 
 
 def describe_candidate(candidate: Candidate) -> str:

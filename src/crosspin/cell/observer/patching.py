@@ -8,11 +8,11 @@ import sys
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any, Callable
 
-_STANDARD_LIBRARY = os.__file__.rpartition("/")[0]
+STANDARD_LIBRARY = os.__file__.rpartition("/")[0]
 
 
 def is_standard(file: str) -> bool:
-    return file.startswith((_STANDARD_LIBRARY, "<frozen")) and "-packages/" not in file
+    return file.startswith((STANDARD_LIBRARY, "<frozen")) and "-packages/" not in file
 
 
 def calling_module() -> str:

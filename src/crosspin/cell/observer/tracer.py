@@ -10,10 +10,9 @@ from types import FrameType
 from typing import Any
 
 from .eventlog import Log
-from .patching import after_import
+from .patching import STANDARD_LIBRARY, after_import
 
 _MAX_CALLS = 2_000_000  # tracing slows a program down, so it ends here
-_STANDARD_LIBRARY = os.__file__.rpartition("/")[0]
 
 
 class _Tracer:
@@ -80,7 +79,7 @@ def _modules_called(innermost: FrameType) -> list[str]:
             modules[str(frame.f_globals.get("__name__")).partition(".")[0]] = None
         elif file.endswith("/_crosspin/notebook.py"):  # IPython's own work, between the cells
             return []
-        elif not (file.startswith((_STANDARD_LIBRARY, "<")) or "/_crosspin/" in file) or not frame.f_back:
+        elif not (file.startswith((STANDARD_LIBRARY, "<")) or "/_crosspin/" in file) or not frame.f_back:
             return list(modules) if file.endswith(".py") or "/bin/" not in file else []
         frame = frame.f_back
     return []

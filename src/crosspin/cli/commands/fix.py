@@ -10,6 +10,7 @@ from crosspin.utils.text import count
 from crosspin.workflows.fix import FixRequest, fix
 from crosspin.workflows.fix.report import Fix, FixReport
 from crosspin.workflows.fix.request import MAX_RUNS
+from crosspin.workflows.trials import is_notebook
 
 _HEADLINES = {
     "passes": "Nothing to fix",
@@ -35,7 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    if args.notebook and (args.rest or not args.notebook.lower().endswith(".ipynb")):
+    if args.notebook and (args.rest or not is_notebook([args.notebook])):
         raise BadInput("give the command after --, as in: -- python convert.py")
     request = FixRequest(
         command=args.rest or ([args.notebook] if args.notebook else []),

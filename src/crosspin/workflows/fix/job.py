@@ -204,15 +204,12 @@ class FixJob:
         own = {name for name, package in start.environment.packages.items() if package.fixed_because}
         tested = start.environment.versions | changes
         versions = {name: version for name, version in tested.items() if version and name not in own}
-        named = {*fix.asked, *self._target.project.packages}
-        # An installer gives a package that must move its newest release, unless it is told otherwise.
-        pins = {
-            name: version for name, version in changes.items() if name in named or [version] != releases.of(name)[-1:]
-        }
         if start.builder:
-            pins = start.builder.pins_for(
-                {name: changes[name] for name in (*moved, *fix.asked) if name in changes}, versions
-            )
+            needed = {name: changes[name] for name in (*moved, *fix.asked) if name in changes}
+            pins = start.builder.pins_for(needed, versions)
+        else:  # an installer gives a package that must move its newest release, unless it is told otherwise
+            named = {*fix.asked, *self._target.project.packages}
+            pins = {name: to for name, to in changes.items() if name in named or [to] != releases.of(name)[-1:]}
         return Plan(changes, pins, versions, start.moved.get(PYTHON, ""), start.has_project)
 
     def _describe(

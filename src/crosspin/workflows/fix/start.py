@@ -30,7 +30,7 @@ from crosspin.workflows.fix.diagnosis.owners import Owners
 from crosspin.workflows.fix.imports import entry_files, outside_imports
 from crosspin.workflows.fix.project import Project, with_lines
 from crosspin.workflows.fix.providers import provider_of
-from crosspin.workflows.trials import Workbench
+from crosspin.workflows.trials import Workbench, is_notebook
 
 INSTALLERS = {"pip", "setuptools", "wheel"}  # which an empty environment may have
 
@@ -122,7 +122,7 @@ def from_project(
     requirements = with_lines(project, needs).applying(builder.interpreter.markers)
     locked = _locked(project, builder.interpreter.version)
     requirements = requirements or list(map(Requirement, locked))
-    if len(words) == 1 and words[0].lower().endswith(".ipynb"):  # so that it is varied, like all that the cells meet
+    if is_notebook(words):  # so that it is varied, like all that the cells meet
         requirements.append(Requirement("ipython"))
     for requirement in (requirement for requirement in requirements if requirement.name in also):
         requirement.specifier = SpecifierSet()
