@@ -69,6 +69,7 @@ class Supervisor:
                         importlib.import_module(module)
                 for module in modules:
                     importlib.import_module(module)
+                _index_modules()
                 if threading.active_count() == 1:  # a fork would lose other threads
                     gc.freeze()
                     gc.enable()
@@ -169,6 +170,13 @@ def _enter_sandbox(command: dict[str, Any]) -> None:
 def _forget_old_files() -> None:
     importlib.invalidate_caches()
     sys.path_importer_cache.clear()
+
+
+def _index_modules() -> None:
+    """Fill `inspect`'s table of modules by file, or each fork that registers a torch op would take 0.4 s to do so."""
+    if inspect := sys.modules.get("inspect"):
+        with contextlib.suppress(Exception):
+            inspect.getmodule(compile("", "<no module>", "exec"))
 
 
 def _end_all(leader: int) -> None:

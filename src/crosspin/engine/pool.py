@@ -1,6 +1,7 @@
 """Runs cells side by side, keeping similar cells on one worker so that its warm process stays useful."""
 
 import contextlib
+import functools
 import os
 import queue
 import threading
@@ -101,8 +102,9 @@ class LocalPool:
         # Where time may run out, the given order counts for more than warm processes.
         backlog = _Backlog(_alike_together(tasks), affinity) if deadline == NEVER else _Backlog(tasks, lambda cell: ())
         outbox: queue.Queue[Done | BaseException | None] = queue.Queue()
-        count, job = min(self._workers, len(tasks)), (backlog, outbox, deadline)
-        threads = [threading.Thread(target=self._work, args=job, daemon=True) for _ in range(count)]
+        count, work = min(self._workers, len(tasks)), functools.partial(self._work, backlog, outbox, deadline)
+        # Neighbouring rows meet the same steps, and two workers that reach one together both measure it.
+        threads = [threading.Thread(target=work, args=[number % 2 == 1], daemon=True) for number in range(count)]
         try:
             for thread in threads:
                 thread.start()
@@ -126,14 +128,16 @@ class LocalPool:
             with contextlib.suppress(psutil.Error):
                 kill([*child.children(recursive=True), child])
 
-    def _work(self, backlog: "_Backlog", outbox: "queue.Queue[Done | BaseException | None]", deadline: float) -> None:
+    def _work(
+        self, backlog: "_Backlog", outbox: "queue.Queue[Done | BaseException | None]", deadline: float, backwards: bool
+    ) -> None:
         try:
             try:
                 runner = self._idle.get_nowait()
             except queue.Empty:
                 runner = self._resources.enter_context(open_runner(self._options, self._index))
             task = None
-            while time.monotonic() < deadline and (task := backlog.take(task)):
+            while time.monotonic() < deadline and (task := backlog.take(task, backwards=backwards)):
                 outbox.put((task, run_task_on(runner, task)))
             self._idle.put(runner)
         except BaseException as error:
@@ -150,12 +154,13 @@ class _Backlog:
         self._untouched = deque(self._groups)
         self._lock = threading.Lock()
 
-    def take(self, previous: Task | None) -> Task | None:
+    def take(self, previous: Task | None, *, backwards: bool = False) -> Task | None:
         """Take the next of the same group, else the first of a new group, else any that is left."""
         with self._lock:
             key = self._group_of(previous.cell) if previous else None
             if key not in self._groups:
-                key = self._untouched.popleft() if self._untouched else next(iter(self._groups), None)
+                take_new = self._untouched.pop if backwards else self._untouched.popleft
+                key = take_new() if self._untouched else next(iter(self._groups), None)
             if key is None:
                 return None
             task = self._groups[key].popleft()
