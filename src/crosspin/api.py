@@ -257,11 +257,11 @@ def bisect(
     return _bisect.bisect(_folder(root), request, progress)
 
 
-def scan(*paths: StrPath) -> ScanReport:
-    """Name the tensors that hold inf or NaN in these model files and folders."""
+def scan(*paths: StrPath, run: bool = False, inputs: StrPath | None = None) -> ScanReport:
+    """Name the tensors that hold inf or NaN in these model files and folders. With `run`, also as they run."""
     if not paths:
         raise BadInput("give a model file or a folder")
-    return ScanReport.of(scan_each(map(Path, paths)))
+    return ScanReport.of(scan_each(map(Path, paths), run=run, inputs=Path(inputs) if inputs else None))
 
 
 def _listing(text: str | None, python: StrPath | None) -> str:

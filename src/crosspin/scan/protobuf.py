@@ -3,7 +3,7 @@
 import importlib
 import importlib.util
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from importlib.machinery import ModuleSpec
 from pathlib import Path
@@ -30,13 +30,13 @@ def load_schema(package: str, folder: str, module: str) -> Any:
     return importlib.import_module(f"{alias.name}.{module}")
 
 
-def parse(message_type: Any, path: Path) -> Any:
+def parse(message_type: Any, path: Path, read: Callable[[InFile], bytes] = InFile.read) -> Any:
     file = InFile.whole(path)
     if file.size > MAX_MESSAGE_BYTES:
         raise BadInput(f"{path.name} is larger than the 2 GiB that a protobuf message can be")
     try:
-        return message_type.FromString(file.read())
-    except DecodeError:
+        return message_type.FromString(read(file))
+    except (DecodeError, RecursionError, ValueError):
         raise BadInput(f"{path.name} is truncated, damaged or of another format: it does not parse") from None
 
 

@@ -1,5 +1,7 @@
 """What a scan of one model gives back."""
 
+from typing import Literal
+
 import msgspec
 
 from crosspin.scan.finding import Finding
@@ -27,6 +29,32 @@ class Overflow(msgspec.Struct, frozen=True, kw_only=True):
         )
 
 
+class RunFinding(Finding, frozen=True, kw_only=True):
+    """An op's result that is inf or NaN, or too large for float16. The counts are those after rounding to `dtype`."""
+
+    module: str  # the path of the op's module, where the file tells
+    largest: float  # the greatest finite magnitude, before rounding
+
+
+class Run(msgspec.Struct, frozen=True, kw_only=True):
+    """What happens to a model's values in float16. Errors are shares of the largest output in float32."""
+
+    first: RunFinding | None = None
+    findings: tuple[RunFinding, ...] = ()
+    harmless: bool = False  # whether the outputs are still those of float32
+    keep_fp32: tuple[str, ...] = ()
+    precision: Literal["converted", "stored", "quantized", ""] = ""  # "" if the model could not be run
+    error: float | None = None  # None if an output is not finite
+    error_with_keep_fp32: float | None = None
+    not_run: tuple[str, ...] = ()
+
+    @property
+    def failed(self) -> bool:
+        """An infinite activation fails a model whatever its outputs, as it stops a quantizer that calibrates."""
+        is_infinite = any(finding.cause == "non-finite-in-float32" for finding in self.findings)
+        return bool(self.precision) and (is_infinite or not self.harmless)
+
+
 class FileScan(msgspec.Struct, frozen=True, kw_only=True):
     path: str
     format: str
@@ -34,3 +62,4 @@ class FileScan(msgspec.Struct, frozen=True, kw_only=True):
     unread: tuple[str, ...]
     findings: tuple[Finding, ...]
     warnings: tuple[Overflow, ...]
+    run: Run | None = None

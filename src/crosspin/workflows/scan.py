@@ -5,9 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from crosspin.errors import BadInput, ExitStatus
 from crosspin.scan import FileScan, model_files, scan_file
 from crosspin.scan.formats import SUFFIXES
+from crosspin.scan.running import RUNNABLE, run_model
 
 
 @dataclass(frozen=True)
@@ -31,13 +34,18 @@ class ScanReport:
     def exit_status(self) -> ExitStatus:
         if self.errors:
             return ExitStatus.BAD_INPUT
-        if any(file.findings for file in self.files):
+        if any(file.findings or (file.run and file.run.failed) for file in self.files):
             return ExitStatus.FAILED
-        return ExitStatus.OK if all(file.complete for file in self.files) else ExitStatus.UNKNOWN
+        # A checkpoint often lies beside its export, and only the export can be run.
+        runs = [file.run for file in self.files if file.run and file.format in RUNNABLE]
+        all_run = not any(run.not_run for run in runs) if runs else not any(file.run for file in self.files)
+        return ExitStatus.OK if all_run and all(file.complete for file in self.files) else ExitStatus.UNKNOWN
 
 
-def scan_each(paths: Iterable[Path]) -> Iterator[FileScan | ScanError]:
-    """Each model once, as soon as it has been read."""
+def scan_each(
+    paths: Iterable[Path], *, run: bool = False, inputs: Path | None = None
+) -> Iterator[FileScan | ScanError]:
+    """Yield each model's scan once, as soon as it has been read. `inputs` imply `run`."""
     seen = set()
     for given in paths:
         models = list(model_files(given)) if os.path.isdir(given) else [given]  # noqa: PTH112 (Path's can raise)
@@ -47,6 +55,7 @@ def scan_each(paths: Iterable[Path]) -> Iterator[FileScan | ScanError]:
             if path.absolute() not in seen:
                 seen.add(path.absolute())
                 try:
-                    yield scan_file(path)
+                    scan = scan_file(path)
+                    yield replace(scan, run=run_model(path, scan.format, inputs)) if run or inputs else scan
                 except BadInput as error:
                     yield ScanError(str(path), str(error))

@@ -11,8 +11,9 @@ from coremltools.converters.mil import Builder as mb
 from coremltools.converters.mil.mil import types
 from torch.nn import functional as F
 
-from crosspin.cell.coreml.emulator.evaluate import OPS, evaluate
-from crosspin.cell.coreml.emulator.program import NotEvaluated, Op, Program, Tensor, read
+from crosspin.cell.evaluator.coreml.program import OPS, read
+from crosspin.cell.evaluator.evaluate import as_stored, evaluate
+from crosspin.cell.evaluator.graph import NotEvaluated
 
 torch.manual_seed(0)
 X, Y = torch.randn(2, 2, 4, 5, 6)
@@ -72,6 +73,13 @@ CASES = [
         {**CONV, "bias": SIX[0], "strides": [2, 1], "pad_type": "custom", "pad": [0, 1, 2, 3]},
         F.conv2d(F.pad(X, (2, 3, 0, 1)), KERNEL, SIX[0], (2, 1), groups=2),
     ),
+    ("conv", {"x": X, "weight": KERNEL[:4, :1], "groups": 4}, F.conv2d(X, KERNEL[:4, :1], groups=4)),
+    (
+        "conv_transpose",
+        {"x": X, "weight": KERNEL[:4], "groups": 2, "strides": [2, 3], "dilations": [2, 1], "bias": FOUR[0]},
+        F.conv_transpose2d(X, KERNEL[:4], FOUR[0], (2, 3), groups=2, dilation=(2, 1)),
+    ),
+    ("constexpr_cast", {"source_val": MATRIX.half(), "output_dtype": "fp32"}, MATRIX.half()),
     ("cumsum", {"x": X, "axis": 2}, X.cumsum(2)),
     ("equal", {"x": X, "y": Y}, X == Y),
     ("expand_dims", {"x": MATRIX, "axes": [0, -1]}, MATRIX[None, ..., None]),
@@ -155,6 +163,39 @@ CASES = [
         F.interpolate(X, scale_factor=(2, 3)),
     ),
 ]
+LOW, SCALES, PALETTES = STEPS // 16, FOUR[:3, :2], torch.randn(3, 1, 8, 1)
+CAUSAL = torch.ones(5, 5).tril() > 0
+IOS_18_CASES = [
+    (
+        "constexpr_blockwise_shift_scale",
+        {"data": LOW.numpy().astype(types.np_int4_dtype), "scale": SCALES},
+        LOW * SCALES.repeat_interleave(3, 1),
+    ),
+    (
+        "constexpr_blockwise_shift_scale",
+        {"data": STEPS, "scale": SCALES, "offset": STEPS[:, :2]},
+        (STEPS.int() - STEPS[:, :2].repeat_interleave(3, 1)) * SCALES.repeat_interleave(3, 1),
+    ),
+    (
+        "constexpr_lut_to_dense",
+        {"indices": (KEYS % 8).numpy().astype(types.np_uint3_dtype), "lut": PALETTES},
+        PALETTES[:, 0, :, 0].gather(1, KEYS % 8),
+    ),
+    ("gather", {"x": X, "indices": PICKS[0], "axis": 2, "validate_indices": True}, X[:, :, PICKS[0]]),
+    *[
+        (
+            "scaled_dot_product_attention",
+            {"query": X, "key": Y, "value": POSITIVE, "attn_mask": mask},
+            F.scaled_dot_product_attention(X, Y, POSITIVE, mask),
+        )
+        for mask in (None, CAUSAL, X[0, 0, :, :5])
+    ],
+    (
+        "slice_update",
+        {"x": MATRIX, "update": SIX, "begin": [1, 0], "end": [3, 6]},
+        torch.cat([MATRIX[:1], SIX]),
+    ),
+]
 
 
 def as_numpy(value):
@@ -163,28 +204,40 @@ def as_numpy(value):
     return [as_numpy(item) for item in value] if isinstance(value, list) else value
 
 
-def saved(body, dtype=types.fp32):
+def converted(body, dtype=types.fp32, target=ct.target.macOS13):
     """No pass runs, so ops are stored as they are written, not folded."""
-    source = mb.program([mb.TensorSpec((1,), dtype)], opset_version=ct.target.macOS13)(body)
-    settings = {"minimum_deployment_target": ct.target.macOS13, "compute_precision": ct.precision.FLOAT32}
-    return read(ct.convert(source, pass_pipeline=ct.PassPipeline.EMPTY, skip_model_load=True, **settings))
+    source = mb.program([mb.TensorSpec((1,), dtype)], opset_version=target)(body)
+    settings = {"minimum_deployment_target": target, "compute_precision": ct.precision.FLOAT32}
+    return ct.convert(source, pass_pipeline=ct.PassPipeline.EMPTY, skip_model_load=True, **settings)
+
+
+def run(model, inputs, spec=None):
+    graph = read(spec or model.get_spec(), Path(model.weights_dir))
+    return [op.type for op in graph.ops], evaluate(graph, inputs, as_stored(graph))
 
 
 def test_every_op_has_a_case():
     traced = runpy.run_path(str(Path(__file__).with_name("test_emulator_ops.py")))["CASES"]
-    assert {case[0] for case in (*CASES, *traced)} == set(OPS)
+    assert {case[0] for case in (*CASES, *IOS_18_CASES, *traced)} == set(OPS)
 
 
-@pytest.mark.parametrize(("op", "arguments", "expected"), CASES, ids=[case[0] for case in CASES])
-def test_op_agrees_with_pytorch(op, arguments, expected):
+@pytest.mark.parametrize(
+    ("op", "arguments", "expected", "target"),
+    [
+        pytest.param(*case, target, id=case[0])
+        for cases, target in ((CASES, ct.target.macOS13), (IOS_18_CASES, ct.target.iOS18))
+        for case in cases
+    ],
+)
+def test_op_agrees_with_pytorch(op, arguments, expected, target):
     def body(unused):
         results = getattr(mb, op)(**{key: as_numpy(value) for key, value in arguments.items()})
         results = results if isinstance(results, (list, tuple)) else [results]
         return [mb.cast(x=result, dtype="fp32") for result in results]
 
-    program = saved(body)
-    assert op in [item.type for item in program.ops]
-    actual = list(evaluate(program, {"unused": np.zeros(1)}).values())
+    ops, outputs = run(converted(body, target=target), {"unused": np.zeros(1)})
+    assert op in ops
+    actual = list(outputs.values())
     expected = expected if isinstance(expected, tuple) else (expected,)
     assert [np.atleast_1d(item).shape for item in actual] == [torch.atleast_1d(item).shape for item in expected]
     for ours, theirs in zip(actual, expected):
@@ -193,18 +246,22 @@ def test_op_agrees_with_pytorch(op, arguments, expected):
 
 def test_each_result_is_rounded_to_fp16():
     big = np.float16(2048)
-    program = saved(lambda x: mb.sub(x=mb.add(x=x, y=big), y=big, name="y"), types.fp16)
-    assert evaluate(program, {"x": np.array([2.5])})["y"] == (torch.tensor(2.5).half() + 2048) - 2048 == 2
+    model = converted(lambda x: mb.sub(x=mb.add(x=x, y=big), y=big, name="y"), types.fp16)
+    assert run(model, {"x": np.array([2.5])})[1]["y"] == (torch.tensor(2.5).half() + 2048) - 2048 == 2
 
 
 @pytest.mark.parametrize(
-    ("op", "reason"),
+    ("damage", "reason"),
     [
-        (Op("relu", {"x": ["x"], "slope": ["x"]}, [Tensor("y", "float32", (2,))]), "no such form of relu"),
-        (Op("relu", {"x": ["x"]}, [Tensor("y", "float32", (3,))]), "declares"),
-        (Op("gather", {"x": ["x"], "indices": [np.array([5])]}, [Tensor("y", "float32", (1,))]), "out of bounds"),
+        (lambda op: op.inputs["slope"].CopyFrom(op.inputs["x"]), "no such form of gather"),
+        (lambda op: setattr(op.outputs[0].type.tensorType.dimensions[0].constant, "size", 3), "declares"),
+        (lambda op: None, "out of bounds"),
     ],
 )
-def test_what_the_emulator_cannot_follow_is_not_evaluated(op, reason):
+def test_what_the_emulator_cannot_follow_is_not_evaluated(damage, reason):
+    model = converted(lambda x: mb.gather(x=np.ones(2, "f"), indices=mb.cast(x=x, dtype="int32")))
+    spec = model.get_spec()
+    function = spec.mlProgram.functions["main"]
+    damage(function.block_specializations[function.opset].operations[-1])
     with pytest.raises(NotEvaluated, match=reason):
-        evaluate(Program([Tensor("x", "float32", (2,))], {}, [op], ["y"]), {"x": np.ones(2)})
+        run(model, {"x": np.array([5 if reason == "out of bounds" else 0])}, spec)

@@ -1,5 +1,7 @@
 """Each op as coremltools makes it of a torch module, against that module."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -7,10 +9,10 @@ from torch import nn
 from torch.nn import functional as F
 
 from crosspin.cell.coreml import convert
-from crosspin.cell.coreml.emulator.evaluate import evaluate
-from crosspin.cell.coreml.emulator.program import read
 from crosspin.cell.coreml.options import Options
 from crosspin.cell.coreml.tracing import Traced
+from crosspin.cell.evaluator.coreml.program import read
+from crosspin.cell.evaluator.evaluate import as_stored, evaluate
 
 torch.manual_seed(0)
 X = torch.randn(1, 4, 7, 6)
@@ -31,6 +33,9 @@ CASES = [
     ("max_pool", lambda x: F.max_pool2d(x, 3, 2, 1)),
     ("avg_pool", lambda x: F.avg_pool2d(x, 3, 2, 1)),
     ("avg_pool", lambda x: F.avg_pool2d(x, 3, 2, 1, count_include_pad=False)),
+    ("max_pool", lambda x: F.max_pool2d(x, 3, 2, ceil_mode=True)),
+    ("avg_pool", lambda x: F.avg_pool2d(x, 2, 2, ceil_mode=True, count_include_pad=False)),
+    ("upsample_bilinear", lambda x: F.interpolate(x, scale_factor=3, mode="bilinear", align_corners=True)),
     ("instance_norm", NORM),
     ("upsample_bilinear", lambda x: F.interpolate(x, scale_factor=2, mode="bilinear")),
     ("topk", lambda x: x.topk(2, 2)[0]),
@@ -65,6 +70,6 @@ def test_op(op, function):
     expected = function(X).detach().numpy()
     traced = Traced(torch.jit.trace(Wrapped(function).eval(), X), {"x": X.numpy()}, {"y": expected})
     model = convert.convert(traced, Options(precision="FLOAT32"))
-    program = read(model)
+    program = read(model.get_spec(), Path(model.weights_dir))
     assert op in {each.type for each in program.ops}
-    np.testing.assert_allclose(evaluate(program, traced.inputs)["y"], expected, atol=1e-4)
+    np.testing.assert_allclose(evaluate(program, traced.inputs, as_stored(program))["y"], expected, atol=1e-4)

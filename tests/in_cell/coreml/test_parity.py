@@ -120,7 +120,6 @@ def test_a_quantized_model_passes_until_it_is_broken(judge, sound, bits):
     check = judge(compressed(sound.mlmodel, bits), bits)
     assert check["status"] == "pass"
     assert check["figures"]["relative_error"] > 2 * judge(sound.mlmodel)["figures"]["relative_error"]
-    print("FIG", bits, judge(compressed(without_mask(sound), bits), bits)["figures"])
     assert judge(compressed(without_mask(sound), bits), bits)["status"] == "inaccurate"
 
 
@@ -132,7 +131,6 @@ def test_sabotage_is_caught(judge, sound, tmp_path, sabotage):
         "mask": lambda: without_mask(sound),
     }[sabotage]()
     check = judge(broken)
-    print("FIG", sabotage, check["figures"])
     assert check["status"] == "inaccurate"
     assert check["error"].startswith("hidden differs")
 

@@ -4,11 +4,12 @@ import json
 import runpy
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from crosspin.cell.coreml.emulator.program import read
+from crosspin.cell.evaluator.coreml.program import read
 from crosspin.cell.fixture import Probe
 from crosspin.cell.probes import coreml_search
 from crosspin.cell.quantizers import search, weights
@@ -90,9 +91,10 @@ def test_the_counterexample_is_shrunk_and_the_same_each_time(scripts):
 
 
 def test_the_infinite_scale_is_in_the_saved_model_too():
-    program = read(BY_NAME["linear-symmetric"].compress(linear_layer([[32768.0]], 12)))
+    model = BY_NAME["linear-symmetric"].compress(linear_layer([[32768.0]], 12))
+    program = read(model.get_spec(), Path(model.weights_dir))
     (op,) = [op for op in program.ops if op.type == "constexpr_affine_dequantize"]
-    assert np.isposinf(op.arguments["scale"][0]).all()
+    assert np.isposinf(program.constants[f"{op.name}.scale"]()).all()
 
 
 def test_the_weights_are_finite_and_cover_the_edges():

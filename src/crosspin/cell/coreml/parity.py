@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import sys
+from pathlib import Path
 from typing import Any, Mapping
 
 import numpy as np
 
-from crosspin.cell.coreml.emulator.evaluate import NonFinite, evaluate
-from crosspin.cell.coreml.emulator.program import NotEvaluated, read
+from crosspin.cell.evaluator.coreml.program import read
+from crosspin.cell.evaluator.graph import NotEvaluated
 from crosspin.cell.fixture import Probe
+from crosspin.cell.fp16 import NonFinite, run_as_stored
 
 # The largest error that passes, by bits per weight.
 TOLERANCES = {16: 0.02, 8: 0.25, 6: 0.5}
@@ -35,13 +37,7 @@ def check(
 
 
 def _emulate(probe: Probe, mlmodel: Any, inputs: Mapping[str, Any]) -> dict[str, Any]:
-    program = read(mlmodel)
-    try:
-        return evaluate(program, inputs)
-    except NonFinite as fault:
-        consumers = [f"{op.type} {op.outputs[0].name}" for op in program.ops if fault.tensor in op.reads]
-        probe.finite(fault.tensor, fault.values, consumers=consumers)
-        raise
+    return run_as_stored(probe, read(mlmodel.get_spec(), Path(mlmodel.weights_dir or "")), inputs)
 
 
 def _predict(probe: Probe, mlmodel: Any, inputs: Mapping[str, Any]) -> dict[str, Any]:
@@ -52,7 +48,7 @@ def _predict(probe: Probe, mlmodel: Any, inputs: Mapping[str, Any]) -> dict[str,
     outputs = dict(loaded.predict(dict(inputs)))
     for name, values in outputs.items():
         if not probe.finite(name, values):
-            raise NonFinite("output", name, values)
+            raise NonFinite("output", name)
     return outputs
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from crosspin.cli.scan_run import run_lines, run_verdict
 from crosspin.errors import ExitStatus
 from crosspin.scan import FileScan, Overflow
 from crosspin.scan.finding import Finding
@@ -18,12 +19,18 @@ CONSUMERS_SHOWN = 4
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help=f"a model ({SUFFIXES}) or a folder of them")
+    parser.add_argument("--run", action="store_true", help="also run each model in fp16, to find overflows")
+    parser.add_argument("--inputs", type=Path, metavar="FILE.npz", help="run on these arrays, not on generated ones")
     parser.add_argument("--json", action="store_true", help="write the result as JSON")
-    parser.epilog = "Exit status: 0 clean, 1 inf or NaN found, 2 bad input, 3 nothing found but a part was not read."
+    parser.epilog = (
+        "Exit status: 0 clean, 1 inf or NaN found or fp16 changes the outputs, 2 bad input, "
+        "3 nothing found but a part was not read or run."
+    )
 
 
 def execute(args: argparse.Namespace) -> ExitStatus:
-    report = ScanReport.of(_shown(outcome, quietly=args.json) for outcome in scan_each(args.paths))
+    outcomes = scan_each(args.paths, run=args.run, inputs=args.inputs)
+    report = ScanReport.of(_shown(outcome, quietly=args.json) for outcome in outcomes)
     if args.json:  # unlike msgspec, json can write a file name that is not UTF-8
         print(json.dumps({"schema": 1, **msgspec.to_builtins(report)}, indent=2))
     return report.exit_status
@@ -38,10 +45,13 @@ def _shown(outcome: FileScan | ScanError, *, quietly: bool) -> FileScan | ScanEr
 
 
 def _lines(scan: FileScan) -> Iterator[str]:
-    yield f"{scan.path}: {_verdict(scan)}"
+    verdicts = filter(None, [_verdict(scan), run_verdict(scan.run) if scan.run else ""])
+    yield f"{scan.path}: {'; '.join(verdicts) or 'clean'}"
     yield from _with_advice("", scan.findings)
-    yield from _with_advice("warning: ", scan.warnings)
+    if not (scan.run and (scan.run.harmless or scan.run.first)):  # the run has shown what comes of them
+        yield from _with_advice("warning: ", scan.warnings)
     yield from (f"  not read: {part}" for part in scan.unread)
+    yield from (f"  {line}" for line in run_lines(scan.run, scan.format)) if scan.run else ()
 
 
 def _with_advice(heading: str, items: Sequence[Finding | Overflow]) -> Iterator[str]:
@@ -52,10 +62,11 @@ def _with_advice(heading: str, items: Sequence[Finding | Overflow]) -> Iterator[
 
 
 def _verdict(scan: FileScan) -> str:
+    """Sum up the stored values. Empty if they are clean."""
     count = len(scan.findings)
     found = f"{count:,} non-finite tensor{'' if count == 1 else 's'}"
     if scan.complete:
-        return found if count else "clean"
+        return found if count else ""
     return f"incomplete, with {found} in the part that was read"
 
 

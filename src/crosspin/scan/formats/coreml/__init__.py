@@ -45,7 +45,7 @@ def data_files(path: Path) -> set[Path]:
 
 def _locate(path: Path) -> tuple[Path, Blobs]:
     if path.is_dir():
-        file = _root_model(path)
+        file = root_model(path)
         return file, Blobs(path.resolve(), file)
     return path, Blobs(path.parent, path)
 
@@ -59,7 +59,8 @@ def _read(file: Path, blobs: Blobs) -> Iterator[Tensor | Unread]:
     yield from _read_model(model, "", blobs)
 
 
-def _root_model(package: Path) -> Path:
+def root_model(package: Path) -> Path:
+    """Find the file of a package's specification."""
     file = InFile.whole(inside(package, "Manifest.json"))
     if file.size > MAX_MANIFEST_BYTES:
         raise BadInput(f"Manifest.json is larger than the limit of {MAX_MANIFEST_BYTES:,} bytes")

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from crosspin.errors import BadInput
-from crosspin.scan.formats.onnx.values import SCHEMA, Values, text
+from crosspin.scan.formats.onnx.outline import outline
+from crosspin.scan.formats.onnx.values import OWN_FILE, SCHEMA, Values, text
 from crosspin.scan.protobuf import parse, unknown_fields
 from crosspin.scan.tensor import Tensor, Unread, elide, op_label
 from crosspin.scan.uses import Uses
@@ -36,17 +37,17 @@ class _Place:
 
 
 def read(path: Path) -> Iterator[Tensor | Unread]:
-    return _read(path, Values(path.parent))
+    return _read(path, Values(path))
 
 
 def data_files(path: Path) -> set[Path]:
-    values = Values(path.parent)
+    values = Values(path)
     list(_read(path, values))
     return values.files_used()
 
 
 def _read(path: Path, values: Values) -> Iterator[Tensor | Unread]:
-    model = parse(SCHEMA.ModelProto, path)
+    model = parse(SCHEMA.ModelProto, path, lambda file: outline(file, OWN_FILE))
     if not model.HasField("graph") or (model.ir_version >= FIRST_IR_WITH_OPSETS and not model.opset_import):
         raise BadInput("truncated, or not ONNX: the graph or its operator sets are missing")
     yield from unknown_fields(model)

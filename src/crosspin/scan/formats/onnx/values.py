@@ -28,6 +28,7 @@ FLOATS = {
     "FLOAT8E8M0": floats.FLOAT8_E8M0FNU,
 }
 ALWAYS_FINITE = re.compile(r"BOOL|STRING|(?:U?INT|FLOAT(?=[46]E))(?P<bits>\d+).*")
+OWN_FILE = "."  # as the location of external data, the model's own file
 TYPED_FIELDS = {8: "double_data", 4: "float_data", 2: "int32_data", 1: "int32_data"}  # by bytes per value
 
 
@@ -37,12 +38,12 @@ def text(value: str | bytes) -> str:
 
 
 class Values:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._files: dict[str, InFile] = {}
+    def __init__(self, model: Path) -> None:
+        self._folder = model.parent
+        self._files = {OWN_FILE: InFile.whole(model)}
 
     def files_used(self) -> set[Path]:
-        return {file.path for file in self._files.values()}
+        return {file.path for location, file in self._files.items() if location != OWN_FILE}
 
     def read(self, message: Any, name: str, kind: str, consumers: Collection[str]) -> Iterator[Tensor | Unread]:
         if message.DESCRIPTOR.name == "AttributeProto":

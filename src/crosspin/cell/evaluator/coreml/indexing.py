@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import Any, Callable
 
 import numpy as np
-import torch
 
-from crosspin.cell.coreml.emulator.program import NotEvaluated
+from crosspin.cell.evaluator.graph import NotEvaluated
 
 
 def argsort(x: Any, axis: int = -1, ascending: bool = False) -> Any:
@@ -29,8 +28,13 @@ def scatter(data: Any, indices: Any, updates: Any, axis: int = 0, mode: str = "a
 def scatter_along_axis(data: Any, indices: Any, updates: Any, axis: int = 0, mode: str = "add") -> Any:
     if mode not in ("add", "update"):
         raise NotEvaluated(f"the emulator has no scatter_along_axis in mode {mode}")
-    run = torch.scatter_add if mode == "add" else torch.scatter
-    return run(torch.tensor(data), int(axis), torch.tensor(indices).long(), torch.tensor(updates)).numpy()
+    result, places = data.copy(), list(np.indices(indices.shape, sparse=True))
+    places[axis] = indices
+    if mode == "add":
+        np.add.at(result, tuple(places), updates)
+    else:
+        result[tuple(places)] = updates
+    return result
 
 
 def one_hot(indices: Any, one_hot_vector_size: int, axis: int = -1, on_value: Any = 1, off_value: Any = 0) -> Any:

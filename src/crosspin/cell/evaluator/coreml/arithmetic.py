@@ -6,7 +6,7 @@ from typing import Any, Callable
 
 import numpy as np
 
-from crosspin.cell.coreml.emulator.program import NotEvaluated
+from crosspin.cell.evaluator.graph import NotEvaluated
 
 
 def erf(x: Any) -> Any:

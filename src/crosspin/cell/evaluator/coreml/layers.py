@@ -6,7 +6,9 @@ from typing import Any, Callable
 
 import numpy as np
 
-from crosspin.cell.coreml.emulator.program import NotEvaluated
+from crosspin.cell.evaluator.coreml.arithmetic import softmax
+from crosspin.cell.evaluator.coreml.values import unpacked
+from crosspin.cell.evaluator.graph import NotEvaluated
 
 
 def matmul(x: Any, y: Any, transpose_x: bool = False, transpose_y: bool = False) -> Any:
@@ -39,10 +41,28 @@ def affine_dequantize(quantized_data: Any, zero_point: Any, scale: Any, axis: in
     return steps * _along(axis, scale, rank)
 
 
-def lut_to_dense(lut: Any, indices: Any, shape: Any) -> Any:
-    width, count = lut.size.bit_length() - 1, int(np.prod(shape))
-    bits = np.unpackbits(indices, count=count * width, bitorder="little").reshape(count, width)
-    return lut[bits @ (1 << np.arange(width)).astype(np.uint8)].reshape(shape)
+def blockwise_shift_scale(data: Any, scale: Any, offset: Any = 0) -> Any:
+    """Each scale and offset serves one block of the data."""
+    blocks = [size for whole, count in zip(data.shape, scale.shape) for size in (count, whole // count)]
+    spread = [size for count in scale.shape for size in (count, 1)]
+    offset = np.broadcast_to(offset, scale.shape).astype(np.float32).reshape(spread)
+    return ((data.reshape(blocks) - offset) * scale.reshape(spread)).reshape(data.shape)
+
+
+def lut_to_dense(lut: Any, indices: Any, shape: Any = None) -> Any:
+    """Before iOS 18 there is one palette, and the indices are packed. From then on each block has a palette."""
+    if shape is not None:
+        return lut[unpacked(indices, lut.size.bit_length() - 1, int(np.prod(shape)))].reshape(shape)
+    if lut.shape[-1] != 1:
+        raise NotEvaluated("the emulator has no palettes of vectors")
+    places = np.indices(indices.shape, sparse=True)
+    blocks = [place * count // size for place, count, size in zip(places, lut.shape, indices.shape)]
+    return lut[(*blocks, indices, 0)]
+
+
+def attention(query: Any, key: Any, value: Any, attn_mask: Any = 0) -> Any:
+    bias = np.where(attn_mask, 0, -np.inf).astype(np.float32) if np.asarray(attn_mask).dtype == bool else attn_mask
+    return softmax(query @ key.swapaxes(-1, -2) * query.shape[-1] ** -0.5 + bias) @ value
 
 
 def sparse_to_dense(nonzero_data: Any, mask: Any, shape: Any) -> Any:
@@ -59,10 +79,13 @@ def _along(axis: int, vector: Any, rank: int) -> Any:
 OPS: dict[str, Callable[..., Any]] = {
     "batch_norm": batch_norm,
     "constexpr_affine_dequantize": affine_dequantize,
+    "constexpr_blockwise_shift_scale": blockwise_shift_scale,
+    "constexpr_cast": lambda source_val: source_val,
     "constexpr_lut_to_dense": lut_to_dense,
     "constexpr_sparse_to_dense": sparse_to_dense,
     "layer_norm": layer_norm,
     "linear": lambda x, weight, bias=0: x @ weight.T + bias,
     "matmul": matmul,
+    "scaled_dot_product_attention": attention,
     "upsample_nearest_neighbor": upsample_nearest_neighbor,
 }

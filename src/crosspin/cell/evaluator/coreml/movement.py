@@ -6,7 +6,7 @@ from typing import Any, Callable
 
 import numpy as np
 
-from crosspin.cell.coreml.emulator.program import NotEvaluated
+from crosspin.cell.evaluator.graph import NotEvaluated
 
 
 def concat(values: Any, axis: int, interleave: bool = False) -> Any:
@@ -47,24 +47,28 @@ def reshape(x: Any, shape: Any) -> Any:
     return np.reshape(x, [size or x.shape[axis - len(shape)] for axis, size in enumerate(shape)])
 
 
-def slice_by_index(
-    x: Any,
-    begin: Any,
-    end: Any,
-    stride: Any = None,
-    begin_mask: Any = None,
-    end_mask: Any = None,
-    squeeze_mask: Any = None,
+def slice_by_index(x: Any, begin: Any, end: Any, **options: Any) -> Any:
+    return x[_index(begin, end, **options)]
+
+
+def slice_update(x: Any, update: Any, begin: Any, end: Any, **options: Any) -> Any:
+    result = x.copy()
+    result[_index(begin, end, **options)] = update
+    return result
+
+
+def _index(
+    begin: Any, end: Any, stride: Any = None, begin_mask: Any = None, end_mask: Any = None, squeeze_mask: Any = None
 ) -> Any:
     def given(options: Any, axis: int) -> Any:
         return None if options is None else options[axis]
 
     index = []
-    for axis in range(x.ndim):
+    for axis in range(len(begin)):
         start = None if given(begin_mask, axis) else begin[axis]
         stop = None if given(end_mask, axis) else end[axis]
         index.append((start or 0) if given(squeeze_mask, axis) else slice(start, stop, given(stride, axis)))
-    return x[tuple(index)]
+    return tuple(index)
 
 
 def split(x: Any, axis: int, num_splits: int = 0, split_sizes: Any = None) -> Any:
@@ -94,6 +98,7 @@ OPS: dict[str, Callable[..., Any]] = {
     "scatter_nd": scatter_nd,
     "shape": lambda x: np.array(np.shape(x)),
     "slice_by_index": slice_by_index,
+    "slice_update": slice_update,
     "split": split,
     "squeeze": lambda x, axes=None: np.squeeze(x, None if axes is None else tuple(axes)),
     "stack": lambda values, axis: np.stack(values, axis),
