@@ -16,6 +16,7 @@ from crosspin.answers.suggestion import Suggestion
 from crosspin.engine.invocation import SessionOptions
 from crosspin.engine.sandbox import SandboxOptions
 from crosspin.errors import BadInput, CrosspinError, ExitStatus, Unavailable
+from crosspin.probes.export.script import DEFAULT_QUANTIZER
 from crosspin.results.model import CellResult, ProbeResult
 from crosspin.scan import FileScan
 from crosspin.scan.finding import Finding
@@ -25,6 +26,7 @@ from crosspin.workflows import bounds as _bounds
 from crosspin.workflows import check as _check
 from crosspin.workflows import explain as _explain
 from crosspin.workflows import fix as _fix
+from crosspin.workflows import recipe as _recipe
 from crosspin.workflows import run as _run
 from crosspin.workflows.bisect.report import BisectReport
 from crosspin.workflows.bounds.report import Bound, BoundsReport
@@ -35,6 +37,7 @@ from crosspin.workflows.explain import ExplainReport
 from crosspin.workflows.fix.report import Fix, FixReport
 from crosspin.workflows.fix.request import MAX_RUNS
 from crosspin.workflows.machines import Machines
+from crosspin.workflows.recipe import RecipeReport
 from crosspin.workflows.run import RunReport
 from crosspin.workflows.scan import ScanReport, scan_each
 from crosspin.workflows.trials import Command
@@ -57,6 +60,7 @@ __all__ = [
     "FixReport",
     "ModelReport",
     "ProbeResult",
+    "RecipeReport",
     "RunReport",
     "ScanReport",
     "Suggestion",
@@ -69,6 +73,7 @@ __all__ = [
     "check_model",
     "explain",
     "fix",
+    "recipe",
     "run",
     "scan",
     "try_",
@@ -255,6 +260,23 @@ def bisect(
         sandbox=_sandbox(sandbox, allow_write, root),
     )
     return _bisect.bisect(_folder(root), request, progress)
+
+
+def recipe(
+    model: StrPath,
+    to: str,
+    *,
+    quantize: str = DEFAULT_QUANTIZER,
+    out: StrPath | None = None,
+    sandbox: str | None = None,
+    root: StrPath = ".",
+    progress: Progress = silent,
+) -> RecipeReport:
+    """Write a script that converts the model, if one leaves a model that matches PyTorch."""
+    request = _recipe.RecipeRequest(
+        model=str(model), to=to, quantize=quantize, out=Path(out) if out else None, sandbox=_sandbox(sandbox, (), root)
+    )
+    return _recipe.recipe(_folder(root), request, progress)
 
 
 def scan(*paths: StrPath, run: bool = False, inputs: StrPath | None = None) -> ScanReport:

@@ -9,6 +9,7 @@ from support.user_environment import make_environment
 from crosspin import api
 from crosspin.probes.ids import parse_probe_id
 from crosspin.specs.probes import choose
+from crosspin.workflows.workspace import open_workspace
 
 NEWEST = "transformers==5.27.1\ntorch==2.7.1\nnumpy==2.3.5\ncoremltools==9.0"
 TORCH = """
@@ -32,6 +33,9 @@ def matrix(folder, lines):
         ('exporters = ["open-vino"]\narchitectures = ["bert"]', "choose from openvino"),
         ('exporters = ["openvino"]\narchitectures = ["gpt_neox", "GPT-NeoX"]', "given twice"),
         ('exporters = ["openvino"]\narchitectures = ["../bert"]', "is no architecture"),
+        ('exporters = ["openvino"]\narchitectures = ["bert"]\nquantizers = ["int8", "palette4"]', "has no quantizer"),
+        ('exporters = ["torch"]\narchitectures = ["bert"]', "needs an @QUANTIZER"),
+        ('quantizers = ["int8"]', "go with `exporters`"),
         ("", "there are none"),
     ],
 )
@@ -101,6 +105,39 @@ def test_a_config_that_names_no_architecture(folder, crosspin, config):
     folder.write("model/config.json", config)
     folder.write("freeze.txt", NEWEST)
     assert "--model model" in crosspin("check", "freeze.txt", "--model", "model", status=2).err
+
+
+def test_a_model_with_its_own_code_has_no_verdict(folder, crosspin):
+    folder.write("model/config.json", json.dumps({"model_type": "bert", "auto_map": {"AutoModel": "own.Bert"}}))
+    folder.write("freeze.txt", NEWEST)
+    assert "brings its own code" in crosspin("check", "freeze.txt", "--model", "model", status=3).err
+    assert "brings its own code" in crosspin("recipe", "model", "--to", "onnx", status=3).err
+
+
+def test_each_quantizer_goes_to_the_exporters_that_have_it(folder):
+    matrix(
+        folder, 'exporters = ["openvino", "coreml-trace"]\narchitectures = ["t5"]\nquantizers = ["INT8", "palette4"]'
+    )
+    probes = open_workspace(folder.root).matrices.by_name["main"].file.probes
+    assert [probe.id for probe in probes] == ["openvino:t5@int8", "coreml-trace:t5@int8", "coreml-trace:t5@palette4"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("model --to executorch", "there are recipes for coreml, onnx, openvino"),
+        ("model --to onnx --quantize palette4", "has no quantizer 'palette4'"),
+        ("model --to onnx --out mine.py", "mine.py exists already"),
+        ("model --to onnx --out absent/new.py", "is in no folder that exists"),
+        ("unet --to onnx", "is a diffusers model"),
+    ],
+)
+def test_a_recipe_that_cannot_be_asked_for(folder, crosspin, words, message):
+    folder.write("model/config.json", json.dumps({"model_type": "bert"}))
+    folder.write("unet/config.json", json.dumps({"_class_name": "UNet2DConditionModel"}))
+    folder.write("mine.py", "mine")
+    assert message in crosspin("recipe", *words.split(), status=2).err
+    assert [(path.name, path.read_text()) for path in folder.root.glob("*.py")] == [("mine.py", "mine")]
 
 
 def test_fix_tries_the_workarounds_on_a_script(folder, index, crosspin):

@@ -15,8 +15,8 @@ from crosspin.answers.versions import grid_axes
 from crosspin.errors import BadInput
 from crosspin.matrix.model import PYTHON
 from crosspin.probes.catalogue import builtin_probes, is_builtin
-from crosspin.probes.export import exporter_of, exporters
-from crosspin.probes.ids import ProbeId, parse_probe_id
+from crosspin.probes.export import exporters, quantizer_of, quantizers
+from crosspin.probes.ids import Export, ProbeId, parse_probe_id
 from crosspin.probes.libraries import libraries
 from crosspin.results.model import CellResult
 from crosspin.results.verdict import judge
@@ -46,11 +46,12 @@ class Evidence:
 
 def known_packages(result_sets: Iterable[ResultSet]) -> set[str]:
     """All that any answer can depend on."""
+    exports = [Export(name, "any", quantizer) for name in exporters() for quantizer in quantizers(name) or [""]]
     packages = {
         PYTHON,
         *libraries().companions,
         *libraries().stand_ins,
-        *needs_of_all([*builtin_probes(), *(f"{each}:any" for each in exporters())]),
+        *needs_of_all([*builtin_probes(), *map(str, exports)]),
     }
     for result_set in result_sets:
         packages |= {axis for results in result_set.matrices.values() for each in results for axis in each.axes}
@@ -92,7 +93,7 @@ def _refuse_unknown_probes(result_sets: Sequence[ResultSet], probes: Sequence[st
     known |= {str(ProbeId(id, name)) for id, each in builtin_probes().items() for name in ("", *each.workarounds)}
     for id in (id for id in probes if id not in known):
         if export := parse_probe_id(id).export:
-            exporter_of(export)
+            quantizer_of(export)
             continue
         close = difflib.get_close_matches(id, known) or sorted(known)
         raise BadInput(f"there is no probe {id!r}; choose from {', '.join(close)}")

@@ -1,4 +1,4 @@
-"""The probe behind every `EXPORTER:ARCHITECTURE`. It has a process to itself, so its patches need no undoing."""
+"""The probe behind every `EXPORTER:ARCHITECTURE`. It has a process to itself, so no patch needs undoing."""
 
 from __future__ import annotations
 
@@ -25,7 +25,14 @@ def test_export(probe: Probe) -> None:
             importlib.import_module(module)
         # Built anew, as in a script that starts with the workaround. It must still give the unpatched outputs.
         subject = dataclasses.replace(builder.build(architecture, recipe, probe.model), expected=subject.expected)
-    exporter.export(probe, subject)
+    if hasattr(exporter, "require"):
+        exporter.require(probe)
+    if probe.options.get("converter"):
+        from crosspin.cell.exporting.quantized import export_quantized
+
+        export_quantized(probe, subject)
+    else:
+        exporter.export(probe, subject)
 
 
 def _build(probe: Probe, builder: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any, Mapping
 
 from crosspin.cell.evaluator.evaluate import as_stored
 from crosspin.cell.evaluator.graph import Graph
-from crosspin.cell.evaluator.watch import first_fault
+from crosspin.cell.evaluator.watch import Fault, first_fault
 from crosspin.cell.fixture import Probe
 
 
@@ -21,8 +21,12 @@ def run_as_stored(probe: Probe, graph: Graph, inputs: Mapping[str, Any]) -> dict
     """Give the outputs. If an op makes inf or NaN, report that as a finding and raise `NonFinite`."""
     outputs, fault = first_fault(graph, inputs, as_stored(graph))
     if fault:
-        consumers = [f"{op.type} {op.name}" for op in graph.ops if fault.tensor in op.reads]
-        described = {"tensor": fault.tensor, "kind": "activation", "dtype": fault.dtype, "shape": fault.shape}
-        probe.emit("finding", finding={**described, **fault.counts, "consumers": consumers})
-        raise NonFinite(fault.op.type, fault.tensor)
+        raise report_fault(probe, graph, fault)
     return outputs
+
+
+def report_fault(probe: Probe, graph: Graph, fault: Fault) -> NonFinite:
+    consumers = [f"{op.type} {op.name}" for op in graph.ops if fault.tensor in op.reads]
+    described = {"tensor": fault.tensor, "kind": "activation", "dtype": fault.dtype, "shape": fault.shape}
+    probe.emit("finding", finding={**described, **fault.counts, "consumers": consumers})
+    return NonFinite(fault.op.type, fault.tensor)

@@ -33,6 +33,9 @@ GROUPS = {
             '--pin "diffusers==0.28.*" --out constraints.txt',
         ),
     ],
+    "Convert my model": [
+        Command("recipe", "write a script that converts a model, and prove it", "google-t5/t5-small --to coreml"),
+    ],
     "Test my project": [
         Command("init", "add a matrix and its tox configuration to this project", "--axis transformers"),
         Command("list", "show the cells and what is known of each", "--matrix main"),

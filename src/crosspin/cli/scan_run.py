@@ -9,7 +9,7 @@ NAMES_SHOWN = 3
 HOW_TO_KEEP = {
     "onnx": """Convert the float32 model with onnxruntime.transformers.onnx_model:
   model = OnnxModel(onnx.load(path))
-  model.convert_float_to_float16(keep_io_types=True, node_block_list=keep_fp32)
+  model.convert_float_to_float16(use_symbolic_shape_infer=False, keep_io_types=True, node_block_list=keep_fp32)
   model.topological_sort()
   model.remove_cascaded_cast_nodes()  # or values between these ops still pass through fp16""",
     "coreml": """Convert again, with compute_precision=ct.transform.FP16ComputePrecision(in_fp16):
@@ -24,7 +24,7 @@ def run_verdict(run: Run) -> str:
     """Sum up a run. Empty if it is clean."""
     if not run.precision:
         return "not run"
-    if _fails_in_float32(run):
+    if run.first_in_float32:
         return "makes inf or NaN when it runs, even in float32"
     if not run.harmless:
         return "would be wrong in fp16" if run.precision == "converted" else "wrong in fp16"
@@ -37,12 +37,13 @@ def run_lines(run: Run, format: str) -> Iterator[str]:
     yield from (f"not run: {why}" for why in run.not_run)
     if not run.precision:
         return
-    if run.first:
-        yield f"first: {_described(run.first, format)}"
-        if run.first.advice:
-            yield f"  {run.first.advice}"
-        if others := len(run.findings) - 1:
-            yield f"and {count(others, 'other result')}, which --json lists"
+    shown = list(dict.fromkeys(filter(None, [run.first, run.first_in_float32])))
+    for heading, finding in zip(("first", "then"), shown, strict=False):
+        yield f"{heading}: {_described(finding, format)}"
+        if finding.advice:
+            yield f"  {finding.advice}"
+    if others := len(run.findings) - len(shown):
+        yield f"and {count(others, 'other result')}, which --json lists"
     if run.error is None:
         yield "An output is not finite, or cannot be computed."
     elif run.precision == "quantized":
@@ -53,12 +54,8 @@ def run_lines(run: Run, format: str) -> Iterator[str]:
         names = ", ".join(run.keep_fp32[:NAMES_SHOWN]) + (", ..." if len(run.keep_fp32) > NAMES_SHOWN else "")
         yield f"With {count(len(run.keep_fp32), 'op')} kept in float32, by {run.error_with_keep_fp32:.2%}: {names}"
         yield from (f"  {line}" for line in f"--json lists them as keep_fp32. {HOW_TO_KEEP[format]}".splitlines())
-    elif not run.harmless and not _fails_in_float32(run):
+    elif not run.harmless and not run.first_in_float32:
         yield "No set of ops that was tried in float32 restores the outputs."
-
-
-def _fails_in_float32(run: Run) -> bool:
-    return bool(run.first and run.first.cause == "non-finite-in-float32")
 
 
 def _described(finding: RunFinding, format: str) -> str:

@@ -2,11 +2,12 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from crosspin.engine.real_models import model_folder
-from crosspin.errors import BadInput
+from crosspin.errors import BadInput, CrosspinError, ExitStatus
 from crosspin.probes.ids import normalize_name
 from crosspin.utils.files import read_text
 
@@ -23,10 +24,17 @@ _FAMILIES = {
 }
 
 
+class OwnCode(CrosspinError):
+    """A model's config names code in its repository, which crosspin never runs."""
+
+    exit_status = ExitStatus.UNKNOWN
+
+
 class _Config(msgspec.Struct):
     model_type: str = ""
     class_name: str = msgspec.field(default="", name="_class_name")
     addition_embed_type: str | None = None
+    auto_map: dict[str, Any] | None = None
 
 
 def architecture_of(model: str, root: Path) -> str:
@@ -39,6 +47,8 @@ def architecture_of(model: str, root: Path) -> str:
         config = msgspec.json.decode(read_text(path, _MAX_BYTES), type=_Config)
     except ValueError as error:
         raise BadInput(f"--model {model}: {path.name}: {error}") from None
+    if any(name.startswith("AutoModel") for name in config.auto_map or ()):
+        raise OwnCode(f"{model} brings its own code, so what holds for transformers' models says nothing of it")
     family = next((name for pattern, name in _FAMILIES.items() if re.fullmatch(pattern, config.class_name)), "")
     if family == "sd" and config.addition_embed_type == "text_time":
         return "sdxl"

@@ -23,7 +23,7 @@ from crosspin.errors import BadInput
 from crosspin.matrix import model, names
 from crosspin.matrix.model import Allowance, Axis, Branch, Matrix, MatrixFile, ProbeEntry
 from crosspin.probes.catalogue import Adjustment, builtin_probe
-from crosspin.probes.export import exporter_of
+from crosspin.probes.export import exporter_of, quantizer_of, quantizers
 from crosspin.probes.ids import Export, ProbeId, normalize_name
 from crosspin.utils.cutoffs import parse_cutoff
 from crosspin.utils.files import NewerFormat, is_inner_pattern, read_text
@@ -152,6 +152,7 @@ def _checked(file: MatrixFile, root: Path) -> MatrixFile:
         branches=tuple(_branch(f"branches[{number}]", branch) for number, branch in enumerate(file.branches)),
         exporters=tuple(map(normalize_name, file.exporters)),
         architectures=tuple(map(normalize_name, file.architectures)),
+        quantizers=tuple(map(normalize_name, file.quantizers)),
     )
     file = replace(file, probes=(*file.probes, *_exports(file)))
     if not file.probes:
@@ -183,8 +184,16 @@ def _exports(file: MatrixFile) -> list[ProbeEntry]:
     _unique("architectures", file.architectures)
     _each("exporters", file.exporters, lambda name: exporter_of(Export(name, "any")))
     _each("architectures", file.architectures, lambda name: exporter_of(Export(file.exporters[0], name)))
+    _unique("quantizers", file.quantizers)
+    routes = [(name, quantizer) for name in file.exporters for quantizer in file.quantizers or [""]]
+    offered = [(name, quantizer) for name, quantizer in routes if quantizer in quantizers(name)]
+    for name, quantizer in routes:  # each exporter and each quantizer must have a partner
+        if all(name != other for other, _ in offered) or all(quantizer != other for _, other in offered):
+            _at("quantizers", quantizer_of, Export(name, "any", quantizer))
+    if file.quantizers and not routes:
+        raise _BadKey("quantizers", "go with `exporters` and `architectures`")
     given = {probe.id for probe in file.probes}
-    ids = (str(Export(exporter, each)) for each in file.architectures for exporter in file.exporters)
+    ids = (str(Export(name, model, quantizer)) for model in file.architectures for name, quantizer in offered or routes)
     return [ProbeEntry(id) for id in ids if id not in given]
 
 

@@ -62,6 +62,7 @@ class MatrixFile(_Table, frozen=True):
     probes: tuple[ProbeEntry, ...] = ()
     exporters: tuple[str, ...] = ()
     architectures: tuple[str, ...] = ()  # loading adds a probe for each of these with each exporter
+    quantizers: tuple[str, ...] = ()  # and with each of these that the exporter has
     title: str = ""
     about: str = ""
     python: str = "3.11"

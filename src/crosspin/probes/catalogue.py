@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from crosspin.errors import BadInput
-from crosspin.probes.export import exporter_of, exporters, library_of
+from crosspin.probes.export import exporter_of, exporters, library_of, quantizer_of
 from crosspin.probes.export.workarounds import COMBINATIONS
 from crosspin.probes.ids import Export, ProbeId
 from crosspin.probes.literals import CELL_SIDE, BrokenProbe, read_literals
@@ -53,8 +53,8 @@ def is_builtin(id: str) -> bool:
 def builtin_probe(id: str) -> BuiltinProbe:
     if export := ProbeId(id).export:
         return _export_probe(export)
-    if id in exporters():
-        raise BadInput(f"{id} needs an architecture, as in {id}:bert, or --model")
+    if id.partition("@")[0] in exporters():
+        raise BadInput(f"{id} needs an architecture, as in {id.partition('@')[0]}:bert, or --model")
     probes = builtin_probes()
     if id not in probes:
         close = difflib.get_close_matches(id, probes, n=3)
@@ -74,13 +74,19 @@ def workaround_files() -> dict[str, Path]:
 
 
 def _export_probe(export: Export) -> BuiltinProbe:
-    exporter = exporter_of(export)
+    exporter, quantizer = exporter_of(export), quantizer_of(export)
     return BuiltinProbe(
         module="export.py",
         test="test_export",
         summary=exporter.summary,
-        needs=("torch", "numpy", library_of(export.architecture), *exporter.needs),
-        workarounds=tuple(COMBINATIONS),
+        needs=(
+            "torch",
+            "numpy",
+            library_of(export.architecture),
+            *exporter.needs,
+            *(quantizer.needs if quantizer else ()),
+        ),
+        workarounds=tuple(COMBINATIONS) if exporter.converts else (),
         toolchain=exporter.toolchain,
     )
 

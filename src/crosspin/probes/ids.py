@@ -1,4 +1,4 @@
-"""Probe ids, such as `coreml-clip+mask-patch-new` and `coreml-trace:t5+missing-ops+finite-masks`."""
+"""Probe ids, such as `coreml-clip+mask-patch-new` and `coreml-trace:t5@int8+missing-ops+finite-masks`."""
 
 import functools
 from typing import NamedTuple
@@ -7,9 +7,15 @@ from typing import NamedTuple
 class Export(NamedTuple):
     exporter: str
     architecture: str
+    quantizer: str = ""
+
+    @property
+    def route(self) -> str:
+        """The exporter with its quantizer, as the heading of a table's column."""
+        return f"{self.exporter}@{self.quantizer}" if self.quantizer else self.exporter
 
     def __str__(self) -> str:
-        return f"{self.exporter}:{self.architecture}"
+        return f"{self.exporter}:{self.architecture}{f'@{self.quantizer}' if self.quantizer else ''}"
 
 
 class ProbeId(NamedTuple):
@@ -22,8 +28,9 @@ class ProbeId(NamedTuple):
 
     @property
     def export(self) -> "Export | None":
-        exporter, colon, architecture = self.base.partition(":")
-        return Export(exporter, architecture) if colon else None
+        exporter, colon, rest = self.base.partition(":")
+        architecture, _, quantizer = rest.partition("@")
+        return Export(exporter, architecture if quantizer else rest, quantizer) if colon else None
 
     def __str__(self) -> str:
         return f"{self.base}+{self.workaround}" if self.workaround else self.base

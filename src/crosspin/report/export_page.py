@@ -9,7 +9,6 @@ from packaging.version import Version
 from crosspin.answers.pins import pins_of, pip_command
 from crosspin.probes.catalogue import workaround_files
 from crosspin.probes.export.workarounds import GENERAL
-from crosspin.probes.ids import Export
 from crosspin.report import markup
 from crosspin.report.marks import MARKS, probe_rescuers
 from crosspin.report.markup import code, text
@@ -79,15 +78,15 @@ def _without_overlap(cells: Sequence[CellResult]) -> tuple[list[CellResult], lis
 
 def _grid(cells: Sequence[CellResult]) -> Iterator[str]:
     plain = (_Run(cell, each) for cell in cells for each in cell.results if not each.id.workaround)
-    runs = {export: run for run in plain if (export := run.probe.id.export)}
-    exporters = sorted({each.exporter for each in runs})
+    runs = {(export.architecture, export.route): run for run in plain if (export := run.probe.id.export)}
+    routes = sorted({route for _, route in runs})
     errors: dict[str, list[str]] = defaultdict(list)
     rows = [
-        [text(name), *(_mark(runs.get(Export(exporter, name)), errors) for exporter in exporters)]
-        for name in dict.fromkeys(each.architecture for each in runs)
+        [text(name), *(_mark(runs.get((name, route)), errors) for route in routes)]
+        for name in dict.fromkeys(name for name, _ in runs)
     ]
     if rows:
-        yield markup.table(["Architecture", *exporters], rows, centred_from=1)
+        yield markup.table(["Architecture", *routes], rows, centred_from=1)
     yield "\n".join(
         f"{number}. {code(texts[0])} ({count(len(texts), 'run')})" for number, texts in enumerate(errors.values(), 1)
     )

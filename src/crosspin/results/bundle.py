@@ -13,7 +13,7 @@ from crosspin.utils.files import NewerFormat, digest, write_atomically
 # So that shards from a release without these keys still merge.
 _HASHED_IF_SET = (
     *("set-env", "pass-env", "branches", "sweep", "stride", "rotate"),
-    *("allow", "cwd", "exporters", "architectures"),
+    *("allow", "cwd", "exporters", "architectures", "quantizers"),
 )
 
 

@@ -49,10 +49,13 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     not_run: tuple[str, ...] = ()
 
     @property
+    def first_in_float32(self) -> RunFinding | None:
+        """The first activation that is not finite with no rounding at all. It stops a quantizer that calibrates."""
+        return next((finding for finding in self.findings if finding.cause == "non-finite-in-float32"), None)
+
+    @property
     def failed(self) -> bool:
-        """An infinite activation fails a model whatever its outputs, as it stops a quantizer that calibrates."""
-        is_infinite = any(finding.cause == "non-finite-in-float32" for finding in self.findings)
-        return bool(self.precision) and (is_infinite or not self.harmless)
+        return bool(self.precision) and (self.first_in_float32 is not None or not self.harmless)
 
 
 class FileScan(msgspec.Struct, frozen=True, kw_only=True):

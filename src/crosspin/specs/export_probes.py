@@ -1,9 +1,11 @@
 """What a cell runs for an `EXPORTER:ARCHITECTURE`."""
 
+from typing import Any
+
 from msgspec.structs import replace
 
 from crosspin.errors import BadInput
-from crosspin.probes.export import library_of, recipe_of
+from crosspin.probes.export import exporter_of, library_of, quantizer_of, recipe_of
 from crosspin.probes.export.workarounds import GENERAL
 from crosspin.probes.ids import Export
 from crosspin.specs.model import ProbeSpec
@@ -15,14 +17,21 @@ def for_export(spec: ProbeSpec, export: Export) -> ProbeSpec:
     library = library_of(export.architecture)
     builder = f"architectures.from_{library}"
     exporter = f"exporters.{export.exporter.replace('-', '_')}"
-    options = {
+    options: dict[str, Any] = {
         "architecture": export.architecture,
         "recipe": recipe_of(export.architecture),
         "builder": f"crosspin.cell.{builder}",
         "exporter": f"crosspin.cell.{exporter}",
         "workarounds": [],
     }
-    revisions = revision_hash(f"exporter:{export.exporter}", f"builder:{library}")
+    parts = [f"exporter:{export.exporter}", f"builder:{library}"]
+    if quantizer := quantizer_of(export):
+        declared = exporter_of(export)
+        options |= {"format": declared.format, "quantizer": export.quantizer, "bits": quantizer.bits}
+        options["settings"] = quantizer.settings
+        options["converter"] = export.exporter.replace("-", "_") if declared.converts else ""
+        parts.append(f"quantizer:{export.route}")
+    revisions = revision_hash(*parts)
     return replace(spec, options=options).depending_on([options, revisions])
 
 

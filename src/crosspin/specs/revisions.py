@@ -17,7 +17,7 @@ JUDGE = "judge"
 OWN_PROBES = "own-probes"  # the part of the judge that only a project's own probes meet
 
 # A part that is not listed is at revision 1. Beside the two above there are `probe:ID` (with `probe:command`),
-# `exporter:NAME`, `builder:LIBRARY`, `workaround:NAME` and `reader:FORMAT`.
+# `exporter:NAME`, `quantizer:EXPORTER@NAME`, `builder:LIBRARY`, `workaround:NAME` and `reader:FORMAT`.
 REVISIONS: dict[str, int] = {}
 
 
@@ -34,6 +34,7 @@ def revisions_to_raise(spec: ProbeSpec, readers: Collection[str], *, only_with_w
         return ("probe:command", OWN_PROBES, JUDGE) if spec.is_command else (OWN_PROBES, JUDGE)
     export = spec.id.export
     own = [f"exporter:{export.exporter}", f"builder:{library_of(export.architecture)}"] if export else []
+    own = [f"quantizer:{export.route}", *own] if export and export.quantizer else own
     workarounds = [f"workaround:{name}" for name in spec.id.workarounds if only_with_workaround]
     return (*workarounds, *(own or [f"probe:{spec.id.base}"]), *(f"reader:{name}" for name in sorted(readers)), JUDGE)
 

@@ -32,11 +32,12 @@ def check_model(
 ) -> ModelReport:
     """`run` measures the exporters in `only`, or else those that the environment has."""
     names = list(dict.fromkeys(map(normalize_name, only)))
-    for name in (each for each in names if each not in exporters()):
-        raise BadInput(f"with --model, --probe names an exporter, and {name!r} is none of {', '.join(exporters())}")
+    converters = [name for name, exporter in exporters().items() if exporter.converts]
+    for name in (name for name in names if name not in converters):
+        raise BadInput(f"with --model, --probe names an exporter, and {name!r} is none of {', '.join(converters)}")
     architecture = architecture_of(model, root)
     reports = {}
-    for export in (Export(name, architecture) for name in names or exporters()):
+    for export in (Export(name, architecture) for name in names or converters):
         package = exporter_of(export).needs[0]
         is_wanted = bool(names) or read_environment(text, {package}).names(package)
         reports[export.exporter] = check(root, text, probes=[str(export)], keep=keep, run=run and is_wanted)

@@ -49,7 +49,7 @@ def covering_set(workspace: Workspace, matrices: Sequence[str], most: int | None
 def _outcomes(probe: ProbeResult, cell: CellResult) -> Iterator[Hashable]:
     """Name what a result shows of crosspin's own code. Which error a library raises is no part of that."""
     export = probe.id.export
-    part = export.exporter if export else (probe.id.base, cell.matrix if probe.inputs else "")
+    part = export.route if export else (probe.id.base, cell.matrix if probe.inputs else "")
     yield part, probe.id.workaround, probe.status, "" if probe.status == "pass" else probe.stage
     yield from ((part, check.name, check.status) for check in probe.checks)
     yield from (("reader", reader, bool(probe.findings)) for reader in probe.readers)

@@ -110,11 +110,12 @@ def _refuse_contradictions(request: RunRequest) -> None:
 def _with_architecture(request: RunRequest, root: Path) -> RunRequest:
     """An exporter alone, with `--model`, stands for that exporter and the model's architecture."""
     ids = [parse_probe_id(each) for each in request.probes]
-    if not request.model or not any(id.base in exporters() for id in ids):
+    bare = {id.base: id.base.partition("@") for id in ids if id.base.partition("@")[0] in exporters()}
+    if not (request.model and bare):
         return request
     architecture = architecture_of(request.model, root)
-    named = (id._replace(base=str(Export(id.base, architecture))) if id.base in exporters() else id for id in ids)
-    return replace(request, probes=[str(id) for id in named])
+    named = {base: str(Export(exporter, architecture, quantizer)) for base, (exporter, _, quantizer) in bare.items()}
+    return replace(request, probes=[str(id._replace(base=named.get(id.base, id.base))) for id in ids])
 
 
 def _select(workspace: Workspace, request: RunRequest) -> list[Cell]:

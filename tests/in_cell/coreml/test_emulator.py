@@ -56,6 +56,7 @@ CASES = [
     ("clip", {"x": X, "alpha": -0.5, "beta": 1.0}, X.clamp(-0.5, 1)),
     ("concat", {"values": [X, Y], "axis": -2}, torch.cat([X, Y], -2)),
     ("concat", {"values": [X], "axis": 0}, X),
+    ("concat", {"values": [1, 2], "axis": 0}, torch.tensor([1, 2])),
     (
         "constexpr_affine_dequantize",
         {"quantized_data": STEPS, "zero_point": STEPS[:, 0], "scale": FOUR[0, :3], "axis": 0},

@@ -12,8 +12,8 @@ import pytest
 from crosspin.cell.evaluator.coreml.program import read
 from crosspin.cell.fixture import Probe
 from crosspin.cell.probes import coreml_search
-from crosspin.cell.quantizers import search, weights
-from crosspin.cell.quantizers.trial import QUANTIZERS, Quantizer, linear_layer, stored_numbers
+from crosspin.cell.quantizer_search import search, weights
+from crosspin.cell.quantizer_search.trial import QUANTIZERS, Quantizer, linear_layer, stored_numbers
 
 BY_NAME = {quantizer.name: quantizer for quantizer in QUANTIZERS}
 BROKEN = ["linear-symmetric", "linear-asymmetric", "palette-uniform"]  # on coremltools 7.2 and 9.0

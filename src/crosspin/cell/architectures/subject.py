@@ -25,29 +25,36 @@ class Subject:
         return {name: tensor.numpy() for name, tensor in self.inputs.items()}
 
 
-class _Positional(torch.nn.Module):  # type: ignore[misc]
+class Positional(torch.nn.Module):  # type: ignore[misc]
+    """Takes tensors by position and gives a tuple, as exporters want."""
+
     def __init__(self, model: Any, inputs: Sequence[str], outputs: Sequence[str]) -> None:
         super().__init__()
         self.model, self._inputs, self._outputs = model, inputs, outputs
 
     def forward(self, *tensors: Any) -> tuple[Any, ...]:
-        result = self.model(**_nested(dict(zip(self._inputs, tensors))))
+        result = self.model(**nested(dict(zip(self._inputs, tensors))))
         return tuple(result[name] for name in self._outputs)
 
 
-def subject_of(model: Any, example: Mapping[str, Any], inputs: Mapping[str, Any]) -> Subject:
-    """Runs the model in plain torch. Its outputs are the float tensors that it returns by name."""
+def float_outputs(model: Any, inputs: Mapping[str, Any]) -> dict[str, Any]:
+    """Run the model in plain torch, and give the float tensors that it returns by name, as arrays."""
     with torch.no_grad():
-        result = model(**_nested(inputs))
-    outputs = {name: each for name, each in result.items() if torch.is_tensor(each) and each.is_floating_point()}
-    expected = {name: each.detach().numpy() for name, each in outputs.items() if each.numel()}
-    if not expected or not all(each.isfinite().all() for each in outputs.values()):
+        result = model(**nested(inputs))
+    outputs = {name: value for name, value in result.items() if torch.is_tensor(value) and value.is_floating_point()}
+    expected = {name: tensor.detach().numpy() for name, tensor in outputs.items() if tensor.numel()}
+    if not expected or not all(tensor.isfinite().all() for tensor in outputs.values()):
         raise ValueError("it gives no finite output in plain torch")
-    module = _Positional(model, list(inputs), list(expected)).eval()
+    return expected
+
+
+def subject_of(model: Any, example: Mapping[str, Any], inputs: Mapping[str, Any]) -> Subject:
+    expected = float_outputs(model, inputs)
+    module = Positional(model, list(inputs), list(expected)).eval()
     return Subject(module, _plain_names(example), _plain_names(inputs), {f"out_{k}": v for k, v in expected.items()})
 
 
-def _nested(tensors: Mapping[str, Any]) -> dict[str, Any]:
+def nested(tensors: Mapping[str, Any]) -> dict[str, Any]:
     """The name `a.b` is the key b of the argument a."""
     arguments: dict[str, Any] = {}
     for name, tensor in tensors.items():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Any, Iterator, Mapping, Sequence
+from typing import Any, Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -15,12 +15,14 @@ from crosspin.cell.evaluator.watch import Fault, Watch
 HARMLESS_ERROR, RESTORED_ERROR = 0.02, 0.01
 # How far below the limit a value must be, since other inputs give larger ones. Only weights in float32 cost much.
 HEADROOM, HEADROOM_WITH_WEIGHTS = 256, 8
+_RULED_OUT = -1e4  # a logit this low is masked, and would make every error look small
 
 
 @dataclasses.dataclass(frozen=True)
 class Diagnosis:
     faults: Sequence[Fault]
     in_float32: Sequence[Fault]  # those that are inf or NaN with no rounding at all
+    outputs: Mapping[str, Any]  # in fp16; empty if they cannot be computed
     error: float  # inf if an output is not finite
     keep: Sequence[Op] = ()
     error_with_keep: float | None = None
@@ -35,18 +37,12 @@ def diagnose(graph: Graph, inputs: Mapping[str, Any]) -> Diagnosis:
     precision = in_fp16(graph)
     exact, rounded = Watch(graph, precision, rounds=False), Watch(graph, precision, rounds=True)
     expected = exact.run(inputs)
-
-    def error_of(run: Any) -> float:
-        try:
-            return _error(expected, run())
-        except NotEvaluated:  # it ran in float32, so rounding has spoilt an index or a size
-            return float("inf")
-
-    error = error_of(lambda: rounded.run(inputs) if precision.half else expected)
+    outputs = _attempt(rounded.run, inputs) if precision.half else expected
     faults = {fault.tensor: fault for fault in (*rounded.faults, *exact.faults)}
     places = {op: place for place, op in enumerate(graph.ops)}
     in_float32 = [fault for fault in exact.faults if not fault.is_finite_unrounded]
-    found = Diagnosis(sorted(faults.values(), key=lambda fault: places[fault.op]), in_float32, error)
+    in_order = sorted(faults.values(), key=lambda fault: places[fault.op])
+    found = Diagnosis(in_order, in_float32, outputs, _error(expected, outputs))
     if found.is_harmless or not _error(expected, expected) <= RESTORED_ERROR:
         return found
     keep: set[Op] = set()
@@ -54,10 +50,18 @@ def diagnose(graph: Graph, inputs: Mapping[str, Any]) -> Diagnosis:
         wider = _with_their_constants(graph, keep | more) & precision.half
         if wider != keep:
             keep = wider
-            error = error_of(lambda keep=keep: evaluate(graph, inputs, in_fp16(graph, keep)))
+            error = _error(expected, _attempt(evaluate, graph, inputs, in_fp16(graph, keep)))
             if error <= RESTORED_ERROR:
                 return dataclasses.replace(found, keep=sorted(keep, key=places.__getitem__), error_with_keep=error)
     return found
+
+
+def _attempt(run: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, Any]:
+    """Give no outputs if the run fails. The model ran in float32, so rounding has spoilt an index or a size."""
+    try:
+        return run(*arguments)
+    except NotEvaluated:
+        return {}
 
 
 def _to_keep(graph: Graph, exact: Watch, rounded: Watch) -> Iterator[set[Op]]:
@@ -96,10 +100,12 @@ def _error(expected: Mapping[str, Any], actual: Mapping[str, Any]) -> float:
     """The largest difference in any output, as a share of that output's largest magnitude."""
     errors = [0.0]
     for name, wanted in expected.items():
-        if np.shape(wanted) != np.shape(actual[name]):
+        if name not in actual or np.shape(wanted) != np.shape(actual[name]):
             return float("inf")
-        if np.size(wanted) and np.asarray(wanted).dtype.kind in "fiub":
+        if np.size(wanted) and np.asarray(wanted).dtype.kind == "f":
             errors.append(_relative_error(np.ravel(wanted), np.ravel(actual[name])))
+        elif np.size(wanted):  # a token or a class is right or wrong
+            errors.append(float(np.mean(np.not_equal(wanted, actual[name]))))
     return max(errors)
 
 
@@ -107,7 +113,7 @@ def _relative_error(wanted: Any, actual: Any, chunk: int = 1 << 18) -> float:
     peak = difference = 0.0
     for start in range(0, wanted.size, chunk):
         ours, theirs = (part[start : start + chunk].astype(np.float64) for part in (wanted, actual))
-        unmasked = ~((ours <= -LIMIT) & (theirs <= -LIMIT) & np.isfinite(theirs))  # as in logits that are ruled out
+        unmasked = ~((ours <= _RULED_OUT) & (theirs <= _RULED_OUT) & np.isfinite(theirs))
         ours, theirs = ours[unmasked], theirs[unmasked]
         if not (np.isfinite(ours).all() and np.isfinite(theirs).all()):
             return float("inf")

@@ -39,6 +39,26 @@ def read(path: Path, folder: Path) -> Graph:
     return Graph(inputs, reader.constants, ops, [item.name for item in model.graph.output], is_quantized)
 
 
+def _in_order(nodes: Sequence[Any]) -> Iterator[Any]:
+    """Put each node after those that it reads from. ONNX asks for that, but not all of its tools keep to it."""
+    makers = {name: place for place, node in enumerate(nodes) for name in node.output if name}
+    seen, pending = set(), [(place, False) for place in reversed(range(len(nodes)))]
+    while pending:
+        place, is_ready = pending.pop()
+        if is_ready:
+            yield nodes[place]
+        elif place not in seen:
+            seen.add(place)
+            pending += [(place, True), *((makers[name], False) for name in _reads(nodes[place]) if name in makers)]
+
+
+def _reads(node: Any) -> Iterator[str]:
+    yield from node.input
+    for attribute in node.attribute:
+        yield from (name for inner in attribute.g.node for name in _reads(inner))
+        yield from (output.name for output in attribute.g.output)
+
+
 def _input(item: Any) -> Input:
     if not item.type.HasField("tensor_type"):
         raise NotEvaluated(f"the input {item.name} is no tensor")
@@ -60,7 +80,7 @@ class _Reader:
             names[tensor.name] = name = f"{tensor.name}#{len(self.constants)}" if only_if else tensor.name
             self.constants[name] = functools.partial(self._array, tensor)
             self._half.update([name] if tensor.data_type == TensorProto.FLOAT16 else [])
-        for node in graph.node:
+        for node in _in_order(list(graph.node)):
             reads = [names.get(name, name) for name in node.input if name]
             if node.op_type == "If":
                 yield from self._branches(node, reads[0], names, only_if)

@@ -46,6 +46,7 @@ class Watch:
         self.weights: set[str] = set()
 
     def run(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        self.peaks.update({name: float(np.abs(inputs[name]).max(initial=0)) for name in self.learned})
         outputs = evaluate(self._graph, inputs, self._limited if self._rounds else Precision(), self._see)
         self.faults += filter(None, map(self._masks.get, outputs))
         return outputs

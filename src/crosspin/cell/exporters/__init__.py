@@ -1,1 +1,4 @@
-"""One module for each exporter, with a literal `EXPORTER` and a function `export(probe, subject)`."""
+"""One module for each exporter, with a literal `EXPORTER` and a function `export(probe, subject)`.
+
+A function `require(probe)` may first declare the cell untestable.
+"""

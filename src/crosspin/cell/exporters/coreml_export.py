@@ -12,12 +12,16 @@ EXPORTER = {
     "summary": "Capture with torch.export, convert to fp16 Core ML and palettize.",
     "needs": ["coremltools", "scikit-learn", "setuptools"],
     "toolchain": ["torch==2.7.1", "coremltools==9.0", "numpy==2.3.5", "scikit-learn"],
+    "format": "coreml",
 }
 
 
-def export(probe: Probe, subject: Subject) -> None:
+def require(probe: Probe) -> None:
     if torch.__version__ < "2.3":  # which compares as a version
         probe.untestable("This probe needs torch.export as it is from torch 2.3 on.")
+
+
+def export(probe: Probe, subject: Subject) -> None:
     probe.stage("trace")
     graph = capture.exported(subject)
     coreml.convert_once(probe, subject, graph.program.run_decompositions({}), graph.content)  # as coremltools asks

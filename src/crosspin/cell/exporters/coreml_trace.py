@@ -12,6 +12,7 @@ EXPORTER = {
     "summary": "Trace, convert to fp16 Core ML and palettize.",
     "needs": ["coremltools", "scikit-learn", "setuptools"],
     "toolchain": ["torch==2.7.1", "coremltools==9.0", "numpy==2.3.5", "scikit-learn"],
+    "format": "coreml",
 }
 
 

@@ -6,6 +6,7 @@ import openvino
 import torch
 
 from crosspin.cell.architectures.subject import Subject
+from crosspin.cell.conversion.openvino import predict
 from crosspin.cell.exporting.parity import check_parity
 from crosspin.cell.fixture import Probe
 
@@ -13,6 +14,7 @@ EXPORTER = {
     "summary": "Convert to OpenVINO, and save it with fp16 weights.",
     "needs": ["openvino"],
     "toolchain": ["torch==2.7.1", "numpy==2.3.5", "openvino==2026.5.1"],
+    "format": "openvino",
 }
 
 
@@ -30,6 +32,4 @@ def export(probe: Probe, subject: Subject) -> None:
     probe.scan(path, "fp16")
 
     probe.stage("run")
-    # Left to itself, it computes in bfloat16 on some processors, and the outcome would depend on the machine.
-    compiled = openvino.Core().compile_model(path, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
-    check_parity(probe, "fp16", subject, compiled(list(subject.arrays.values())).to_tuple())
+    check_parity(probe, "fp16", subject, predict(path, subject.inputs))

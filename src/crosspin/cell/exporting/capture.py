@@ -9,6 +9,7 @@ from typing import Any, Mapping, NamedTuple
 import torch
 
 from crosspin.cell.architectures.subject import Subject
+from crosspin.cell.conversion.capture import export_program, trace
 
 _CLASS_COUNTER = re.compile(r"___torch_mangle_\d+\.")
 
@@ -19,8 +20,7 @@ class Graph(NamedTuple):
 
 
 def traced(subject: Subject) -> Graph:
-    with torch.no_grad():
-        module = torch.jit.trace(subject.module, subject.arguments, check_trace=False)
+    module = trace(subject.module, subject.example)
     graph = torch._C._jit_pass_canonicalize(module.inlined_graph)
     constants = [node for node in graph.findAllNodes("prim::Constant") if node.hasAttribute("value")]
     tensors = {f"constant {n}": node.t("value") for n, node in enumerate(constants) if node.kindOf("value") == "t"}
@@ -29,7 +29,7 @@ def traced(subject: Subject) -> Graph:
 
 
 def exported(subject: Subject) -> Graph:
-    program = torch.export.export(subject.module, subject.arguments, strict=False)
+    program = export_program(subject.module, subject.example, {})
     graphs = [each.code for each in program.graph_module.modules() if isinstance(each, torch.fx.GraphModule)]
     text = f"{graphs} {program.graph_signature}"
     return Graph(program, _hash(text, {**program.constants, **program.state_dict}, subject))

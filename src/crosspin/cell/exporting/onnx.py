@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import Callable
 
 import onnx
-import onnxruntime
-import torch
 from onnxruntime.transformers.float16 import convert_float_to_float16
 
 from crosspin.cell.architectures.subject import Subject
+from crosspin.cell.conversion.onnx import predict
 from crosspin.cell.exporting.parity import check_parity
 from crosspin.cell.fixture import Probe
 
 
-def export_and_run(probe: Probe, subject: Subject, **options: Any) -> None:
+def export_and_run(probe: Probe, subject: Subject, export: Callable[..., None]) -> None:
     fp32, fp16 = probe.folder / "fp32.onnx", probe.folder / "fp16.onnx"
     probe.stage("convert")
-    names = {"input_names": list(subject.inputs), "output_names": list(subject.expected)}
-    torch.onnx.export(subject.module, subject.arguments, str(fp32), **names, **options)
+    export(subject.module, subject.example, list(subject.expected), {}, fp32)
     _run(probe, fp32, subject)
 
     probe.stage("quantize")
@@ -31,6 +29,4 @@ def export_and_run(probe: Probe, subject: Subject, **options: Any) -> None:
 def _run(probe: Probe, path: Path, subject: Subject) -> None:
     probe.scan(path, path.stem)
     probe.stage("run")
-    session = onnxruntime.InferenceSession(str(path), providers=["CPUExecutionProvider"])
-    feed = {each.name: subject.arrays[each.name] for each in session.get_inputs()}  # an unused input is dropped
-    check_parity(probe, path.stem, subject, session.run(None, feed))
+    check_parity(probe, path.stem, subject, predict(path, subject.inputs))

@@ -17,7 +17,7 @@ PROBES = {
 
 def test_quantizer_search(probe: Probe) -> None:
     probe.stage("import")
-    from crosspin.cell.quantizers import search, trial
+    from crosspin.cell.quantizer_search import search, trial
 
     probe.stage("quantize")
     search.search_all(probe, trial.QUANTIZERS)

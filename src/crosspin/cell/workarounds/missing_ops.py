@@ -18,9 +18,9 @@ def new_ones(self: Any, *size: Any, dtype: Any = None, **options: Any) -> Any:
 
 def diff(x: Any, n: int = 1, dim: int = -1, prepend: Any = None, append: Any = None) -> Any:
     x = torch.cat([part for part in (prepend, x, append) if part is not None], dim)
+    before = (slice(None),) * (dim % x.ndim)
     for _ in range(n):
-        length = int(x.shape[dim]) - 1
-        x = x.narrow(dim, 1, length) - x.narrow(dim, 0, length)
+        x = x[(*before, slice(1, None))] - x[(*before, slice(-1))]
     return x
 
 

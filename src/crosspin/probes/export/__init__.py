@@ -1,4 +1,4 @@
-"""The probes `EXPORTER:ARCHITECTURE`: the exporters, and the recipes for tiny models."""
+"""The probes `EXPORTER:ARCHITECTURE[@QUANTIZER]`: the exporters, their quantizers, and the recipes for tiny models."""
 
 import difflib
 import functools
@@ -18,6 +18,18 @@ class Exporter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     summary: str
     needs: tuple[str, ...]  # its own package first; torch, numpy and the model's library come anyway
     toolchain: tuple[str, ...] = ()
+    format: str = ""  # its module in cell/conversion, which has its quantizers
+
+    @property
+    def converts(self) -> bool:
+        """Whether it writes a model for another runtime. If not, it needs a quantizer."""
+        return self.format != "torch"
+
+
+class Quantizer(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    bits: int
+    needs: tuple[str, ...] = ()
+    settings: dict[str, str] = {}  # further arguments for the exporter
 
 
 @functools.cache
@@ -31,6 +43,27 @@ def exporters() -> dict[str, Exporter]:
         except msgspec.ValidationError as error:
             raise BrokenProbe(f"{path}: EXPORTER: {error}") from None
     return found
+
+
+@functools.cache
+def quantizers(exporter: str) -> dict[str, Quantizer]:
+    if not (format := exporters()[exporter].format):
+        return {}
+    path = CELL_SIDE / "conversion" / f"{format}.py"
+    try:
+        return msgspec.convert(read_literals(path, "QUANTIZERS").get("QUANTIZERS"), dict[str, Quantizer])
+    except msgspec.ValidationError as error:
+        raise BrokenProbe(f"{path}: QUANTIZERS: {error}") from None
+
+
+def quantizer_of(export: Export) -> Quantizer | None:
+    """None for an exporter's own way of making a model smaller."""
+    converts, offered = exporter_of(export).converts, quantizers(export.exporter)
+    if export.quantizer not in offered and (export.quantizer or not converts):
+        problem = f"has no quantizer {export.quantizer!r}" if export.quantizer else "needs an @QUANTIZER"
+        choice = f"; choose from {', '.join(offered)}" if offered else ""
+        raise BadInput(f"{export.exporter} {problem}{choice}")
+    return offered.get(export.quantizer)
 
 
 def exporter_of(export: Export) -> Exporter:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from crosspin.answers.causes import plain_error
 from crosspin.answers.pins import needs_of_all, pins_of, pip_command
 from crosspin.answers.versions import parsed
+from crosspin.probes.export.script import DEFAULT_QUANTIZER, Script, scripted_exporters
+from crosspin.probes.ids import split_workarounds
 from crosspin.probes.literals import CELL_SIDE
 from crosspin.report.marks import MARKS, Mark, probe_rescuers
 from crosspin.report.site.errors import ErrorLinks
@@ -53,6 +55,16 @@ class ExportRun:
         return pins_of(self.cell, needs_of_all([self.probe.probe]))
 
     @property
+    def script(self) -> str:
+        """The script that converts a real model in this way. Empty where there is none."""
+        export = self.probe.id.export
+        if not (export and self.library == "transformers" and export.exporter in scripted_exporters()):
+            return ""
+        export = export._replace(quantizer=export.quantizer or DEFAULT_QUANTIZER)
+        script = Script(export, tuple(split_workarounds(self.workaround)))
+        return script.text([*(f"{name}=={version}" for name, version in self.pins.items()), "pillow"], self.cell.python)
+
+    @property
     def command(self) -> str:
         pins = [f"--pin={package}=={version}" for package, version in self.pins.items()]
         return shlex.join(["crosspin", "run", *pins, f"--probe={self.probe.id.with_workaround(self.workaround)}"])
@@ -62,7 +74,8 @@ def architecture_pages(tables: Sequence[Table], error_link: ErrorLinks) -> Itera
     runs = _runs(tables)
     exporters = sorted({exporter for by_exporter in runs.values() for exporter in by_exporter})
     sources = {
-        each: (CELL_SIDE / "exporters" / f"{each.replace('-', '_')}.py").read_text("utf-8") for each in exporters
+        route: (CELL_SIDE / "exporters" / f"{route.partition('@')[0].replace('-', '_')}.py").read_text("utf-8")
+        for route in exporters
     }
     # Those that were run on most releases are the widely used ones.
     names = sorted(runs, key=lambda name: (-len(runs[name]), name))
@@ -95,5 +108,5 @@ def _runs(tables: Sequence[Table]) -> dict[str, dict[str, list[ExportRun]]]:
     runs: dict[str, dict[str, list[ExportRun]]] = {}
     for run in sorted(found, key=lambda each: parsed(each.version)):
         if (export := run.probe.id.export) and not run.probe.id.workaround:
-            runs.setdefault(export.architecture, {}).setdefault(export.exporter, []).append(run)
+            runs.setdefault(export.architecture, {}).setdefault(export.route, []).append(run)
     return runs

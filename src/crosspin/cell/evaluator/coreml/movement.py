@@ -12,7 +12,7 @@ from crosspin.cell.evaluator.graph import NotEvaluated
 def concat(values: Any, axis: int, interleave: bool = False) -> Any:
     if interleave:
         raise NotEvaluated("the emulator has no interleaved concat")
-    return np.concatenate(values, axis)
+    return np.concatenate([np.atleast_1d(value) for value in values], axis)
 
 
 def gather(x: Any, indices: Any, axis: int = 0, batch_dims: int = 0) -> Any:

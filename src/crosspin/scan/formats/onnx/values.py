@@ -1,6 +1,7 @@
 """The ways in which ONNX stores numbers: raw bytes, typed fields, sparse values and external files."""
 
 import re
+import uuid
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
@@ -28,7 +29,7 @@ FLOATS = {
     "FLOAT8E8M0": floats.FLOAT8_E8M0FNU,
 }
 ALWAYS_FINITE = re.compile(r"BOOL|STRING|(?:U?INT|FLOAT(?=[46]E))(?P<bits>\d+).*")
-OWN_FILE = "."  # as the location of external data, the model's own file
+OWN_FILE = uuid.uuid4().hex  # stands for the model's own file, as a location that no model names
 TYPED_FIELDS = {8: "double_data", 4: "float_data", 2: "int32_data", 1: "int32_data"}  # by bytes per value
 
 

@@ -15,8 +15,8 @@ from hypothesis.errors import NoSuchExample
 
 from crosspin.cell import failures
 from crosspin.cell.fixture import Probe
-from crosspin.cell.quantizers import weights
-from crosspin.cell.quantizers.trial import Quantizer, Rows, linear_layer, stored_numbers
+from crosspin.cell.quantizer_search import weights
+from crosspin.cell.quantizer_search.trial import Quantizer, Rows, linear_layer, stored_numbers
 
 SEED = 0
 EXAMPLES = 30

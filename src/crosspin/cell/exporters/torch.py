@@ -1,0 +1,61 @@
+"""No export: the model is loaded through its library's `quantization_config`, saved, and loaded again."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import inspect
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from crosspin.cell.architectures.subject import Subject
+from crosspin.cell.exporting.quantized import call, check_quantized, compare_outputs
+from crosspin.cell.fixture import Probe
+
+EXPORTER = {
+    "summary": "Load with a quantization_config, save, and load again.",
+    "needs": ["torch", "accelerate"],
+    "toolchain": ["torch==2.16.0"],
+    "format": "torch",
+}
+
+
+def export(probe: Probe, subject: Subject) -> None:
+    kind, name = type(subject.module.model), probe.options["quantizer"]
+    library = importlib.import_module(kind.__module__.partition(".")[0])
+    subject.module.model.save_pretrained(probe.folder / "float")
+
+    probe.stage("quantize")
+    config = call(probe, name.replace("-", "_"), library=library)
+    load = functools.partial(kind.from_pretrained, device_map="cpu", torch_dtype=torch.float32)  # as the inputs are
+    model = load(probe.folder / "float", quantization_config=config)
+    _check(probe, subject, model, f"parity-{name}")
+
+    probe.stage("convert")
+    can_be_saved = model.hf_quantizer.is_serializable  # a property in diffusers
+    if "torchao" in name or (can_be_saved() if callable(can_be_saved) else can_be_saved):
+        _save(model, probe.folder / name, as_pickle="torchao" in name)
+        probe.scan(probe.folder / name, name)
+        _check(probe, subject, load(probe.folder / name), "parity-reloaded")
+    else:
+        probe.note(f"{library.__name__} says that it cannot save this model, so it was not loaded again.")
+        torch.save(model.state_dict(), probe.folder / f"{name}.pt")
+        probe.scan(probe.folder / f"{name}.pt", name)
+
+
+def _save(model: Any, folder: Path, *, as_pickle: bool) -> None:
+    """torchao's tensors need a pickle in the releases that still offer one."""
+    offers_pickle = "safe_serialization" in inspect.signature(model.save_pretrained).parameters
+    model.save_pretrained(folder, **({"safe_serialization": False} if as_pickle and offers_pickle else {}))
+
+
+def _check(probe: Probe, subject: Subject, model: Any, check: str) -> None:
+    is_plain = (type(weight.data) is torch.Tensor and weight.is_floating_point() for weight in model.parameters())
+    check_quantized(probe, sum(not plain for plain in is_plain))
+    probe.stage("run")
+    subject.module.model = model.eval()
+    with torch.no_grad():
+        outputs = [output.float().numpy() for output in subject.module(*subject.inputs.values())]
+    compare_outputs(probe, check, subject.expected, outputs, "measured")
