@@ -14,9 +14,11 @@ from crosspin.results.compare import probe_outcome
 from crosspin.workflows.workspace import open_workspace
 
 ROOT = Path(__file__).parent.parent
+# One with pins of its own imports nothing of crosspin.
+NAMES = sorted(path.stem for path in ROOT.glob("benchmarks/*.py") if not path.read_text().startswith("# /// script"))
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in ROOT.glob("benchmarks/*.py")))
+@pytest.mark.parametrize("name", NAMES)
 def test_a_benchmark_finds_all_that_it_imports(monkeypatch, name):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     assert runpy.run_path(str(ROOT / "benchmarks" / f"{name}.py"))["__doc__"]

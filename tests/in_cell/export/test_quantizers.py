@@ -40,7 +40,7 @@ def test_a_quantizer_that_does_nothing_fails(probe, subject, monkeypatch):
 
 def test_an_overflow_fails_and_names_what_to_keep(probe, events, subject):
     module = copy.deepcopy(subject.module)
-    module.model.embeddings.position_embeddings.data *= 3e4  # finite in fp16, unlike the sums that follow
+    module.model.embeddings.position_embeddings.data *= 1e6  # finite in fp16, unlike the sums that follow
     module.model.embeddings.position_embeddings.data.clamp_(-6e4, 6e4)
     module.model.embeddings.patch_embeddings.projection.bias.data.fill_(6e4)
     run(probe, dataclasses.replace(subject, module=module), "fp16")
@@ -48,7 +48,7 @@ def test_an_overflow_fails_and_names_what_to_keep(probe, events, subject):
     assert "keep-fp32 add" in [fact["name"] for fact in events("fact")]
 
 
-@pytest.mark.parametrize("damage", [lambda weight: weight.T, lambda weight: -weight, lambda weight: weight.roll(1, 0)])
+@pytest.mark.parametrize("damage", [lambda weight: weight.T, torch.zeros_like, lambda weight: weight.roll(1, 0)])
 @pytest.mark.parametrize("architecture", ["bert", "llama", "vit"])
 def test_the_widest_tolerance_fails_damaged_attention_weights(architecture, damage):
     built = from_transformers.build(architecture, {}, None)
