@@ -1,9 +1,10 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 from support.results import cell, probe
 
-from crosspin.results.model import STATUSES
+from crosspin.results.model import STATUSES, Check
 from crosspin.results.store import Store
 
 PROBES = st.builds(
@@ -30,6 +31,28 @@ def test_results_come_back_whole(tmp_path_factory, cells):
     again, expected = Store(reports, "linux-x86_64"), {each.name: each for each in cells}
     assert again.accepted("sample") == expected
     assert {each.name: each for each in again.all_latest()} == expected
+
+
+COMPARED = Check(name="parity-fp16", status="pass")
+
+
+@pytest.mark.parametrize(
+    ("fields", "status", "reason"),
+    [
+        ({"checks": (COMPARED,)}, "pass", ""),
+        ({"checks": (COMPARED,), "facts": {"left_out": "pixel_values"}}, "untestable", "without pixel_values"),
+        ({"checks": (COMPARED, replace(COMPARED, status="untestable", detail="no acos"))}, "untestable", "(no acos)"),
+        ({}, "untestable", "not compared"),
+    ],
+)
+def test_a_stored_export_passes_only_if_it_was_whole_and_compared(tmp_path, fields, status, reason):
+    stored = cell({"x": "1.0"}, probe("onnx-script:llava", **fields))
+    Store(tmp_path, "linux-x86_64").save(stored)
+    Store(tmp_path, "linux-x86_64").accept([stored])
+    store = Store(tmp_path, "linux-x86_64")
+    for opened in (store.latest(stored.name), store.accepted("sample")[stored.name]):
+        assert (opened.status, opened.results[0].checks) == (status, stored.results[0].checks)
+        assert reason in opened.reason
 
 
 def test_unknown_never_replaces_a_real_result(tmp_path):

@@ -109,6 +109,38 @@ def test_the_tests_get_their_extras_pins_and_variables_and_no_tool(application, 
         crosspin("run", cell, status=0)
 
 
+def written_matrix(application):
+    return tomllib.loads((application.root / "matrix/main.toml").read_text())
+
+
+def test_the_list_that_has_pytest_counts_and_an_old_pin_of_it_does_not(application, crosspin, index):
+    index.add("checker", "1.0.0")
+    application.write("tests/test_it.py", "def test_it(): pass")
+    application.write("tox.ini", "[testenv]\ndeps = hub")
+    tools = 'pytest = "6.2.5"\nchecker = { version = "^1.0.0+cpu", source = "other" }'
+    application.write("pyproject.toml", f"[tool.poetry.group.dev.dependencies]\n{tools}")
+    cell = crosspin("init", "--json", status=0).json["cells"][-1]
+    assert written_matrix(application)["probes"][1]["needs"] == ["hub", "pytest", "checker==1.*,>=1.0.0"]
+    crosspin("run", cell, status=0)
+
+
+def test_transformers_is_varied_though_only_the_tests_need_it(application, crosspin, index):
+    for version in ("4.36.0", "4.37.0", "4.38.0"):
+        index.add("transformers", version)
+    application.write("requirements-test.txt", "transformers>=4.37")
+    crosspin("init", status=0)
+    axes = {axis["package"]: axis["range"] for axis in written_matrix(application)["axes"]}
+    assert axes == {"transformers": ">=4.37", "encoder": ">=1.1"}
+
+
+def test_the_oldest_cell_gets_the_oldest_python_that_its_releases_allow(application, crosspin, index, monkeypatch):
+    monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "automatic")
+    index.add("encoder", "1.1.9", requires_python=">=3.10")
+    application.write("tox.ini", "[tox]\nenvlist = py38, py39, py310, py314")
+    crosspin("init", status=0)
+    assert written_matrix(application)["cells"] == ["encoder11-pipeline10-py310", "encoder12-pipeline20-py314"]
+
+
 @pytest.mark.parametrize(
     "environments",
     [

@@ -22,8 +22,6 @@ _IMPACTS = {verdict.HARMLESS: "harmless", verdict.STOPS_QUANTIZER: "stops", verd
 _WORDS = [
     *(f"`{word}`: a tensor is not finite, and {meaning}." for meaning, word in _IMPACTS.items()),
     "🩹 names the [workarounds](#workarounds) with which it passes, and still gives the unpatched model's outputs.",
-    "`unchecked`: parity was not checked, because the Core ML emulator lacks an op.",
-    "`partly`: the model ran without one of its inputs, so a part of it was not exported.",
     "A number points to the error below the table.",
 ]
 
@@ -107,5 +105,4 @@ def _mark(run: _Run | None, errors: dict[str, list[str]]) -> str:
         errors[signature].append(first_line(failed.error or "", 200))
         words.append(f"<sup>{list(errors).index(signature) + 1}</sup>")
     words += [f"🩹 {name}" for name in rescuers[:1]]
-    words += ["unchecked" if verdict.is_unchecked(run.probe) else "", "partly" if "left_out" in run.probe.facts else ""]
     return " ".join(dict.fromkeys(filter(None, words)))

@@ -50,7 +50,15 @@ _MARKS = [
     Mark("timeout", "timeout", "⌛", "…", "#8a5a2b", _LIGHT, "A test did not end."),
     Mark("crash", "crash", "💥", "!", "#86204f", _LIGHT, "A test died of a signal."),
     Mark("conflict", "conflict", "⛔", "≠", "#4b5567", _LIGHT, "The requirements clash, so nothing installs."),
-    Mark("untestable", "untestable", "⬜", "/", "#c4c9d1", _DARK, "Cannot be tried on this platform."),
+    Mark(
+        "untestable",
+        "untestable",
+        "⬜",
+        "/",
+        "#c4c9d1",
+        _DARK,
+        "Could not be tried in full, on this platform or with these inputs.",
+    ),
     Mark("unknown", "unknown", "❔", "?", "#dcd3bd", _DARK, "Nothing was learnt."),
     Mark("inferred-pass", "inferred to pass", "(✔)", "(✓)", "#cfe8d7", _DARK, "Not run. The cells around it pass."),
     Mark(

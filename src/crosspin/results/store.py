@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from crosspin.errors import BadInput
 from crosspin.results.model import CellResult, ProbeResult
+from crosspin.results.verdict import with_probes, without_false_pass
 from crosspin.utils.files import check_format, digest, read_records, write_atomically, write_records
 from crosspin.utils.progress import Progress, Update, silent
 
@@ -42,14 +43,21 @@ def read_results(path: Path) -> dict[str, CellResult]:
     outcomes = {record.id: record.result for record in records if isinstance(record, _Outcome)}
     try:
         return {
-            record.result.name: replace(
-                record.result, results=tuple(replace(outcomes[id], duration=seconds) for id, seconds in record.outcomes)
+            record.result.name: _opened(
+                replace(
+                    record.result, results=tuple(replace(outcomes[id], duration=took) for id, took in record.outcomes)
+                )
             )
             for record in records
             if isinstance(record, _Cell)
         }
     except KeyError as error:
         raise BadInput(f"{path}: is damaged (the outcome {error} is missing); restore it from git") from None
+
+
+def _opened(result: CellResult) -> CellResult:
+    """Format 1 can hold a pass for an export that is incomplete."""
+    return with_probes(result, map(without_false_pass, result.results))
 
 
 def write_results(path: Path, results: Iterable[CellResult]) -> None:
@@ -116,7 +124,7 @@ class Store:
         try:
             content = path.read_bytes()
             check_format(path, content, FORMAT)
-            return msgspec.json.decode(content, type=_Latest).result
+            return _opened(msgspec.json.decode(content, type=_Latest).result)
         except FileNotFoundError:
             return None
         except (msgspec.DecodeError, UnicodeDecodeError):

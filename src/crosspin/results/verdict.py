@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -86,6 +86,27 @@ def is_unchecked(result: ProbeResult) -> bool:
     return result.status == "pass" and any(skipped)
 
 
+def without_false_pass(result: ProbeResult) -> ProbeResult:
+    """Withdraw the pass of an export that left a part of the model out, or whose outputs were not compared."""
+    if result.status != "pass" or not result.id.export:
+        return result
+    parity = [check for check in result.checks if check.name.startswith(PARITY)]
+    if left_out := result.facts.get("left_out"):
+        reason = f"Only a part of the model was exported, as it ran only without {left_out}."
+    elif {check.status for check in parity} != {"pass"}:
+        detail = next((f" ({check.detail})" for check in parity if check.status != "pass"), "")
+        reason = f"It converts, but its outputs were not compared with PyTorch's{detail}."
+    else:
+        return result
+    return replace(result, status="untestable", error=reason)
+
+
+def with_probes(result: CellResult, probes: Iterable[ProbeResult]) -> CellResult:
+    """Judge a cell again, if these results differ from its own."""
+    probes = tuple(probes)
+    return result if probes == result.results else with_verdict(replace(result, results=probes))
+
+
 def failure_of(result: CellResult) -> Failure:
     """Say how a cell failed: as its deciding probe did, or else why none ran."""
     culprit = deciding_result(result.results)
@@ -112,7 +133,7 @@ def held_to(before: CellResult, result: CellResult) -> CellResult:
         lost = _lost_tests(earlier.get(probe.id.base, ()), probe.ran_tests) if probe.status == "pass" else []
         error = f"{lost[0]} ran before, and is now skipped or gone." if lost else ""
         probes.append(replace(probe, status="untestable", error=error) if lost else probe)
-    return with_verdict(replace(result, results=tuple(probes))) if tuple(probes) != result.results else result
+    return with_probes(result, probes)
 
 
 def _lost_tests(before: Sequence[str], now: Sequence[str]) -> list[str]:

@@ -30,7 +30,7 @@ from crosspin.workflows.tox_settings import ToxSettings, read_tox_settings
 
 _MAX_BYTES = 1_000_000
 _LARGE_BYTES = 64_000_000  # a larger file is linked, and not copied
-# For groups, extras and requirements files alike. One for development counts only if there is none for tests.
+# For groups, extras and requirements files alike. One for development counts only where the others fall short.
 _FOR_TESTS, _FOR_DEVELOPMENT = re.compile(r"\b(tests?|testing)\b"), re.compile(r"\bdev(elop|elopment)?\b")
 _INCLUDE = re.compile(r"\s*(?:-r\s*|--requirement[\s=]+)(\S+)")
 _USUAL_TESTS = ("tests", "test", "test_*.py", "*_test.py", "*/tests", "src/*/tests")
@@ -197,7 +197,9 @@ def _checked(lines: Iterable[str]) -> tuple[str, ...]:
     requirements = []
     for line in lines:
         with contextlib.suppress(ValueError):
-            requirements.append(normalize(line).removesuffix(f"; {ALWAYS}"))
+            bare, _, marker = normalize(line).partition("; ")
+            is_always = " and " not in marker and ALWAYS in marker.split(" or ")
+            requirements.append(bare if is_always else normalize(line))
     return tuple(requirements)
 
 
@@ -209,7 +211,9 @@ def _for_tests(lists: Sequence[tuple[str, Sequence[str]]], tox: ToxSettings, roo
     of_tox = [*tox.deps, *(need for path in included if path.is_file() for need in listed_requirements(path))]
     wanted = set(map(canonicalize_name, tox.lists))
     of_tox += [need for name, needs in lists if canonicalize_name(name) in wanted for need in needs]
-    needs = _checked([*named(_FOR_TESTS), *of_tox]) or _checked(named(_FOR_DEVELOPMENT))
+    needs, for_development = _checked([*named(_FOR_TESTS), *of_tox]), _checked(named(_FOR_DEVELOPMENT))
+    if not needs or "pytest" in {*map(package_of, for_development)}.difference(map(package_of, needs)):
+        needs += for_development
     tools = {package for package in map(package_of, needs) if _TOOL.fullmatch(package)}
     unused = {tool for tool in tools if not is_imported_by_tests(tool, root)}
     return [need for need in needs if package_of(need) not in unused]

@@ -134,7 +134,7 @@ def _from_poetry(name: str, entry: PoetryEntry) -> str:
 def _poetry_range(text: str) -> str:
     """Poetry's `^1.2`, `~1.2` and bare `1.2` as pip writes them."""
     text = text.replace(" ", "")
-    if match := re.fullmatch(r"([\^~])(\d{1,9}(?:\.\d{1,9}){0,3})", text):
+    if match := re.fullmatch(r"([\^~])(\d{1,9}(?:\.\d{1,9}){0,3})(?:\+[\w.]+|(?:a|b|rc)\d+)?", text):
         parts = match[2].split(".")
         fixed = 2 if match[1] == "~" else next((at for at, part in enumerate(parts, 1) if int(part)), len(parts))
         return f">={match[2]},=={'.'.join(parts[:fixed])}.*"

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from crosspin.engine.judge.events import Event, failure, of_kind
 from crosspin.engine.judge.evidence import collected
-from crosspin.results.model import PARITY, Check, ProbeResult, Status, worst
+from crosspin.results.model import Check, ProbeResult, Status, worst
+from crosspin.results.verdict import without_false_pass
 from crosspin.scan.finding import Finding
 from crosspin.specs.model import ProbeSpec
 
@@ -36,7 +37,7 @@ def add_up(
     counts = Counter(outcomes.values()) + Counter(deselected=collected(events, "deselected"))
     failed = tuple(name for name, outcome in outcomes.items() if outcome == "failed")
     ran = tuple(name for name, outcome in outcomes.items() if outcome != "skipped")
-    return ProbeResult(
+    result = ProbeResult(
         probe=str(spec.id),
         advisory=spec.advisory,
         decides=spec.decides,
@@ -59,6 +60,7 @@ def add_up(
         readers=tuple(sorted({event.name for event in of_kind(events, "scanned")})),
         duration=round(sum(event.figures.get("seconds") or 0 for event in of_kind(events, "end")), 2),
     )
+    return without_false_pass(result)
 
 
 def _allowed(finding: Finding, spec: ProbeSpec) -> str:
@@ -78,14 +80,8 @@ def _nothing_shown(spec: ProbeSpec, events: Sequence[Event]) -> Iterator[Event]:
         yield replace(tests[0], status="untestable") if tests else failure("untestable", "Every test was deselected.")
     elif spec.is_own and (skipped := _only_skipped_checks(events)):
         yield skipped[0]
-    elif spec.id.export and spec.id.workaround and not _has_parity(events):
-        yield failure("untestable", "Parity was not checked, so the workaround is not known to keep the outputs.")
     elif spec.id.workaround and not of_kind(events, "fixture"):
         yield failure("untestable", "The workaround never applied: no test asks for the `probe` fixture.")
-
-
-def _has_parity(events: Sequence[Event]) -> bool:
-    return {each.status for each in of_kind(events, "check") if each.name.startswith(PARITY)} == {"pass"}
 
 
 def _only_skipped_checks(events: Sequence[Event]) -> list[Event]:

@@ -47,8 +47,7 @@ class ExportRun:
 
     @property
     def remarks(self) -> list[str]:
-        unchecked = "Parity was not checked." if verdict.is_unchecked(self.probe) else ""
-        return list(filter(None, [verdict.describe(self.probe), unchecked, *self.probe.notes]))
+        return list(filter(None, [verdict.describe(self.probe), *self.probe.notes]))
 
     @property
     def pins(self) -> dict[str, str]:

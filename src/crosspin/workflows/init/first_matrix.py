@@ -15,6 +15,7 @@ from crosspin.engine.environments.releases import InstallableReleases
 from crosspin.errors import BadInput
 from crosspin.locking.index import Index
 from crosspin.locking.pages import Upload
+from crosspin.locking.resolver import HARNESS
 from crosspin.matrix import names
 from crosspin.probes.libraries import libraries
 from crosspin.utils.requirements import exact_versions, package_of, specifier_of, with_extras
@@ -33,6 +34,7 @@ class _Axis:
     short: str
     range: str
     choices: list[names.Choice]
+    versions: list[str]
 
 
 def first_matrix(found: Survey, asked: Sequence[str], cutoff: str, index: Index) -> tuple[dict[str, str], list[str]]:
@@ -45,7 +47,8 @@ def first_matrix(found: Survey, asked: Sequence[str], cutoff: str, index: Index)
     toolchain = _toolchain(found, list(shorts), cutoff, index)
     quick = list(dict.fromkeys(ends))
     pythons = pythons_at_hand(found.pythons, index.uv)
-    beside = zip(ends, (pythons[0], pythons[-1]), strict=True) if pythons else ()
+    fitting = (_pythons_for(axes, end, pythons, index) for end in (0, -1))
+    beside = [(ends[end], minors[end]) for end, minors in zip((0, -1), fitting, strict=True) if minors]
     matrix = render(
         "matrix.toml",
         cutoff=cutoff[:10],
@@ -68,6 +71,17 @@ def first_matrix(found: Survey, asked: Sequence[str], cutoff: str, index: Index)
     return {"matrix/main.toml": matrix, "matrix/probes.py": probes}, quick
 
 
+def _pythons_for(axes: Sequence[_Axis], end: int, pythons: Sequence[str], index: Index) -> list[str]:
+    """Keep the Pythons that the oldest, or the newest, release of each axis allows."""
+    uploads = [
+        upload
+        for axis in axes
+        for upload in index.uploads(axis.package)
+        if upload.version == Version(axis.versions[end])
+    ]
+    return [minor for minor in pythons if not any(_excludes(upload, f"{minor}.99") for upload in uploads)]
+
+
 def _test_needs(found: Survey, varied: Sequence[str], index: Index) -> tuple[list[str], list[str]]:
     """List what the tests need, and what of that must be built. One with no wheel stays only if a test imports it."""
     releases = InstallableReleases(index, found.interpreter)
@@ -76,7 +90,9 @@ def _test_needs(found: Survey, varied: Sequence[str], index: Index) -> tuple[lis
     for need in found.test_needs:
         package, marker = package_of(need), Requirement(need).marker
         applies = marker is None or marker.evaluate(found.interpreter.markers)
-        if package in varied:
+        if _excludes_the_harness(need, releases):
+            needs.append(package)
+        elif package in varied:
             needs += [with_extras(need)] if with_extras(need) != package and applies else []
         elif not applies or any(specifier_of(need).filter(releases.of(package))):
             needs.append(need)
@@ -84,6 +100,12 @@ def _test_needs(found: Survey, varied: Sequence[str], index: Index) -> tuple[lis
             needs.append(need)
             from_source.append(package)
     return needs, from_source
+
+
+def _excludes_the_harness(need: str, releases: InstallableReleases) -> bool:
+    """Tell whether it pins a pytest that is too old to run a cell."""
+    ours = (specifier_of(each) for each in HARNESS if package_of(each) == package_of(need))
+    return any(not any((allowed & specifier_of(need)).filter(releases.of(package_of(need)))) for allowed in ours)
 
 
 def _joined(pin: str, needs: Sequence[str]) -> str:
@@ -105,7 +127,9 @@ def _suite_id(path: str, tests: Sequence[str]) -> str:
 def _default_axes(found: Survey) -> list[str]:
     fixed = exact_versions(f"{package}{allowed}" for package, allowed in found.dependencies.items())
     free = [package for package in found.dependencies if package not in fixed] or list(found.dependencies)
-    return ([package for package in libraries().likely_axes if package in free] or free)[:2]
+    optional = [package_of(need) for need in found.test_needs if not exact_versions([need.partition(";")[0]])]
+    likely = [package for package in libraries().likely_axes if package in free]
+    return (likely or [*(package for package in libraries().likely_axes if package in optional), *free])[:2]
 
 
 def _toolchain(found: Survey, varied: Sequence[str], cutoff: str, index: Index) -> Iterator[str]:
@@ -134,7 +158,8 @@ def _toolchain(found: Survey, varied: Sequence[str], cutoff: str, index: Index) 
 
 
 def _axis(package: str, short: str, found: Survey, cutoff: str, index: Index) -> _Axis:
-    releases, declared = index.releases(package, cutoff), found.dependencies.get(package, SpecifierSet())
+    for_tests = next((specifier_of(need) for need in found.test_needs if package_of(need) == package), SpecifierSet())
+    releases, declared = index.releases(package, cutoff), found.dependencies.get(package, for_tests)
     allowed = declared & _for_this_python(index.uploads(package), found.interpreter.version)
     with_wheels = InstallableReleases(index, found.interpreter).of(package)
     minors = list(names.last_patches(allowed.filter(releases)).items())
@@ -149,12 +174,13 @@ def _axis(package: str, short: str, found: Survey, cutoff: str, index: Index) ->
     choices = [
         choice if last[choice] == version else names.Choice(Version(version), exact=True) for choice, version in minors
     ]
+    versions = [version for _, version in minors]
     if exact_versions([f"{package}{declared}"]):
-        return _Axis(package, short, f"=={minors[0][1]}", choices)
+        return _Axis(package, short, f"=={minors[0][1]}", choices, versions)
     oldest = Version(minors[0][1])
     floor = oldest.public if oldest.epoch else minors[0][0].version.public
     above = [str(part) for part in allowed if part.operator not in (">=", ">")]
-    return _Axis(package, short, ",".join([f">={floor}", *sorted(above)]), choices)
+    return _Axis(package, short, ",".join([f">={floor}", *sorted(above)]), choices, versions)
 
 
 def _for_this_python(uploads: Sequence[Upload], python: str) -> SpecifierSet:
