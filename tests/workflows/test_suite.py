@@ -1,5 +1,7 @@
 """A project's own suite, as it is."""
 
+import socketserver
+import threading
 import tomllib
 
 import pytest
@@ -49,6 +51,38 @@ def test_init_finds_the_suite_and_run_says_which_test_fails_where(application, c
     assert "|`tests/test_app.py::test_mask`|`encoder12`|" in (application.root / "docs/compatibility.md").read_text()
     application.write("tests/data.txt", "new")
     assert all(cell["stale"] for cell in crosspin("list", "--json").cells.values())
+
+
+@pytest.mark.parametrize(("refusals", "status", "visits"), [(2, "pass", 4), (99, "error", 3)])
+def test_cells_that_collide_in_a_server_run_again_alone(application, crosspin, refusals, status, visits):
+    visitors = []
+
+    def answer(connection, address, server):
+        visitors.append(address)
+        connection.sendall(b"busy" if len(visitors) <= refusals else b"free")
+
+    with socketserver.TCPServer(("127.0.0.1", 0), answer) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        test = f"def test_it(): assert socket.create_connection({server.server_address}).recv(4) == b'free'"
+        application.write("tests/test_app.py", f"import encoder, socket\n{test}")
+        crosspin("init", status=0)
+        run = crosspin("run", "--workers=2", "--json")
+        server.shutdown()
+    assert (run.statuses, len(visitors)) == ({"encoder11": status, "encoder12": status}, visits)
+
+
+@pytest.mark.parametrize(
+    ("error", "status"),
+    [
+        ('connection to server at "127.0.0.1", port 5432 failed: Connection refused', "unknown"),
+        ("Error 111 connecting to localhost:6379. Connection refused.", "unknown"),
+        ("localhost:8000: Connection refused", "error"),
+    ],
+)
+def test_a_database_that_is_not_running_is_no_verdict(application, crosspin, error, status):
+    application.write("tests/test_app.py", f"def test_it(): raise RuntimeError({error!r})")
+    crosspin("init", status=0)
+    assert crosspin("run", "encoder11", "--json").statuses == {"encoder11": status}
 
 
 def test_a_fix_that_the_shipped_table_knows_is_mentioned(application, crosspin):

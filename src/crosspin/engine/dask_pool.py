@@ -23,6 +23,8 @@ _POLL_SECONDS = 0.2
 
 
 class DaskPool:
+    is_parallel = True
+
     def __init__(self, options: RunOptions, address: str) -> None:
         self._options, self._address = options, address
 

@@ -58,6 +58,8 @@ def of_two_runs(first: CellResult, second: CellResult) -> CellResult:
 
 
 class Pool(Protocol):
+    is_parallel: bool  # it may run two tasks at once
+
     def run(self, tasks: Sequence[Task], deadline: float = NEVER) -> Generator[Done, None, None]:
         """Yield each task with its result as that arrives. Past `deadline`, by `time.monotonic`, no task starts."""
 
@@ -90,6 +92,7 @@ def _alike_together(tasks: Sequence[Task]) -> list[Task]:
 class LocalPool:
     def __init__(self, options: RunOptions, index: Index, workers: int = 0) -> None:
         self._options, self._index, self._workers = options, index, workers or cores()
+        self.is_parallel = self._workers > 1
         self._resources = contextlib.ExitStack()
         self._idle: queue.LifoQueue[Runner] = queue.LifoQueue()
         self._not_ours = set(psutil.Process().children())  # a program that calls crosspin may have children too

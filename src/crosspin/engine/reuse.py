@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from crosspin.engine.footprint import Footprint, Packages
 from crosspin.engine.judge.events import Event
+from crosspin.engine.judge.trouble import may_be_a_collision
 from crosspin.results.model import ProbeResult
 from crosspin.specs.model import Cell, ProbeSpec
 from crosspin.specs.sources import Sources
@@ -43,7 +44,8 @@ class ReusableResults:
         self._entries: defaultdict[str, deque[_Entry]] = defaultdict(lambda: deque(maxlen=_KEPT))
 
     def add(self, cell: Cell, spec: ProbeSpec, packages: Packages, footprint: Footprint, measured: Measured) -> None:
-        if may_be_reused(spec) and measured.result.status not in ("unknown", "timeout", "crash"):
+        is_in_doubt = measured.result.status in ("unknown", "timeout", "crash") or may_be_a_collision(measured.result)
+        if may_be_reused(spec) and not is_in_doubt:
             state = packages.state_of(footprint, with_dependencies=True)
             self._entries[str(spec.id)].appendleft(_Entry(cell, spec, footprint, state, measured))
 

@@ -8,8 +8,8 @@ from typing import Self
 from msgspec.structs import replace
 
 from crosspin.engine.judge.command import PORT_IN_USE, SERVER
-from crosspin.engine.judge.trouble import CROWDED, REFUSED
-from crosspin.engine.pool import NEVER, Pool, Task
+from crosspin.engine.judge.trouble import CROWDED, REFUSED, may_be_a_collision
+from crosspin.engine.pool import NEVER, Done, Pool, Task
 from crosspin.locking.model import Changes, Lock
 from crosspin.results.model import CellResult
 from crosspin.results.verdict import failure_of, outcome_key
@@ -21,6 +21,7 @@ from crosspin.utils.progress import Progress, Update
 from crosspin.utils.text import count, shorten
 
 _MAX_RETRIES_IN_VAIN = 3  # in a row. More is an outage, which a second try does not get through either.
+_ONE_AT_A_TIME = "Two runs may have got in each other's way, so they now go one at a time."
 
 
 @dataclass(kw_only=True)
@@ -96,18 +97,32 @@ class Driver:
         groups = [[task] for task in tasks] if self.is_crowded else [tasks]
         if tasks and not self.is_open_ended:
             self.progress(Update("working", 0, len(tasks)))
-        for task, result in self._from_pool(groups, len(tasks)):
+        done = self._from_pool(groups, len(tasks))
+        if self.pool.is_parallel and len(done) > 1 and len(groups) == 1 and not self.is_open_ended:
+            self._repeat_alone(done)
+        for task, result in done:
             was_in_the_way = len(groups[0]) > 1 and _shows_crowding(result)
             if was_in_the_way and not self.is_crowded:
-                self.progress(Update("Two runs may have got in each other's way, so they now go one at a time."))
+                self.progress(Update(_ONE_AT_A_TIME))
             is_server = any(SERVER in probe.facts for probe in result.results)
             self.is_crowded |= (was_in_the_way or is_server) and self.is_open_ended
             if was_in_the_way or (_is_worth_retrying(result) and self._retries_in_vain < _MAX_RETRIES_IN_VAIN):
                 for _, again in self._from_pool([[task]], 0):
                     self._retries_in_vain = self._retries_in_vain + 1 if again.has_unknown else 0
 
-    def _from_pool(self, groups: Sequence[Sequence[Task]], total: int) -> list[tuple[Task, CellResult]]:
-        done: list[tuple[Task, CellResult]] = []
+    def _repeat_alone(self, done: Sequence[Done]) -> None:
+        """Repeat one cell of each failure that a shared server can cause. If it ends otherwise, repeat them all."""
+        failed = [each for each in done if not each[1].flaky and any(map(may_be_a_collision, each[1].results))]
+        samples = {outcome_key(result): task for task, result in failed}
+        for key, sample in samples.items():
+            if any(outcome_key(again) != key for _, again in self._from_pool([[sample]], 0)):
+                self.progress(Update(_ONE_AT_A_TIME))
+                self.is_crowded = True
+                self._from_pool([[task] for task, _ in failed if task is not sample], 0)
+                return
+
+    def _from_pool(self, groups: Sequence[Sequence[Task]], total: int) -> list[Done]:
+        done: list[Done] = []
         for group in groups:
             allowed = group if self.runs_left >= len(group) else group[: max(int(self.runs_left), 0)]
             with contextlib.closing(self.pool.run(allowed, self.deadline)) as arriving:

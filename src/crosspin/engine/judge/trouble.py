@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from crosspin.engine.judge.events import Event
+from crosspin.results.model import ProbeResult
 
 _MIN_FREE_BYTES = 2**20
 _DISK = re.compile(
@@ -31,6 +32,12 @@ _DOWNLOAD = re.compile(
     r"|MaxRetryError|IncompleteRead|ChunkedEncodingError)\b|\b(?:429|5\d\d) (?:Server|Client) Error"
     r"|HTTP Error (?:429|5\d\d)|Server error '5\d\d|Network is unreachable",
     re.MULTILINE,
+)
+# Only at the usual ports of databases and queues. A test's own server may be down because of a version.
+_NO_SERVER = re.compile(
+    r"\b(?:5432|3306|1433|6379|11211|27017|5672|9200)\b.{0,80}(?:Connection refused|Connect call failed)"
+    r"|Connect call failed.{0,40}\b(?:5432|6379|11211)\b|Can't connect to (?:local )?(?:MySQL )?server"
+    r"|\.s\.PGSQL\.\d+.{0,20}No such file"
 )
 _IN_USE = re.compile(r"Address already in use|database is locked|(CUDA|MPS backend) out of memory")
 # A library that is refused a cache goes on without it, and these errors are then still its own.
@@ -56,6 +63,8 @@ def machine_trouble(text: str, memory_gb: float) -> str:
         return "The disk is full or failing, or the size of files is limited."
     if _NETWORK.search(text):
         return "The probe asked for the network, which probes do not have."
+    if _NO_SERVER.search(text):
+        return "A server that the tests need is not running."
     if _MEMORY.search(text) and _bytes_asked_for(text) <= memory_gb * 2**30:
         return _NO_MEMORY
     return ""
@@ -79,6 +88,12 @@ def excused(event: Event, memory_gb: float, *, disk_full: bool) -> Event:
         return event
     trouble = "The disk is full." if disk_full else machine_trouble(f"{event.error}\n{event.context}", memory_gb)
     return replace(event, status="unknown", error=f"{trouble} {event.error}") if trouble else event
+
+
+def may_be_a_collision(result: ProbeResult) -> bool:
+    """Tell whether a project's tests may have failed over a server or a port that another cell was using."""
+    is_its_own = result.stage == "import" or _OF_AN_INTERFACE.match(result.error or "")
+    return result.status == "error" and bool(result.failed_tests) and not is_its_own
 
 
 def refused_by_sandbox(event: Event, refused: Sequence[str]) -> Event:
