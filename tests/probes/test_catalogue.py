@@ -2,7 +2,7 @@ import ast
 
 import pytest
 
-from crosspin.probes.catalogue import CELL_SIDE, builtin_probes, workaround_files
+from crosspin.probes.catalogue import CELL_SIDE, builtin_probes, workaround_files, workaround_use
 from crosspin.probes.ids import ProbeId, parse_probe_id
 from crosspin.probes.libraries import libraries
 
@@ -13,6 +13,11 @@ def test_a_declared_probe_has_its_test_and_its_workarounds(id):
     module = ast.parse((CELL_SIDE / probe.module).read_bytes())
     assert probe.test in [node.name for node in module.body if isinstance(node, ast.FunctionDef)]
     assert set(probe.workarounds) <= workaround_files().keys()
+
+
+def test_a_workaround_that_only_defines_a_function_says_to_call_it():
+    assert "call quantize_dynamic_range()" in workaround_use("dynamic-range")
+    assert workaround_use("finite-masks").startswith("Run the workaround")
 
 
 def test_the_library_data_names_only_probes_that_exist():

@@ -11,7 +11,9 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_the_committed_page_is_what_the_accepted_results_give():
-    page = render_page(version_tables(tables_of(open_workspace(ROOT, "linux-x86_64"))))
+    tables = version_tables(tables_of(open_workspace(ROOT, "linux-x86_64")))
+    page = render_page(tables)
+    assert all(entry.versions == entry.result.axes for table in tables for entry in table.entries if entry.result)
     assert (ROOT / "docs/compatibility.md").read_text(encoding="utf-8").startswith(page)
     assert set(re.findall(r'href="#([\w-]+)', page)) <= set(re.findall(r'<a id="([\w-]+)"', page))
     assert len(page.encode()) < 500_000

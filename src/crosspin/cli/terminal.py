@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from crosspin.probes.catalogue import workaround_files
+from crosspin.probes.catalogue import workaround_files, workaround_use
 from crosspin.probes.ids import split_workarounds
 from crosspin.utils.progress import Progress, Update
 from crosspin.utils.text import printable
@@ -32,7 +32,7 @@ def print_fields(report: object, *names: str) -> None:
 def workaround_lines(joined: str) -> Iterator[str]:
     for name in (each for each in split_workarounds(joined) if each in workaround_files()):
         path = workaround_files()[name]
-        yield f"\n  The code of {name}:\n"
+        yield f"\n  {workaround_use(name)}\n"
         yield from (f"    {line}".rstrip() for line in path.read_text(encoding="utf-8").splitlines())
 
 

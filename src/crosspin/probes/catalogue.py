@@ -1,6 +1,7 @@
 """The built-in probes and workarounds."""
 
 import difflib
+import ast
 import functools
 from pathlib import Path
 
@@ -71,6 +72,16 @@ def builtin_probe(id: str) -> BuiltinProbe:
 def workaround_files() -> dict[str, Path]:
     """By name. A built-in workaround's file is both what the probes run and what a user pastes."""
     return {path.stem.replace("_", "-"): path for path in (CELL_SIDE / "workarounds").glob("[!_]*.py")}
+
+
+@functools.cache
+def workaround_use(name: str) -> str:
+    """Say how to use a workaround's code. Most patch a library as they run. Others only define a function."""
+    body = ast.parse(workaround_files()[name].read_bytes()).body[1:]
+    code = [node for node in body if not isinstance(node, ast.Import | ast.ImportFrom)]
+    if len(code) == 1 and isinstance(code[0], ast.FunctionDef):
+        return f"Paste the workaround {name} into your script, and call {code[0].name}() in place of your own step:"
+    return f"Run the workaround {name} before you build the model:"
 
 
 def _export_probe(export: Export) -> BuiltinProbe:

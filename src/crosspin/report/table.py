@@ -33,7 +33,7 @@ _FEW = 40  # a further platform with no more results than this gets a list, not 
 class Entry:
     name: str
     choices: dict[str, names.Choice]
-    versions: dict[str, str]  # what the name means at the matrix's cutoff
+    versions: dict[str, str]  # those that were run, or else what the name means at the matrix's cutoff
     result: CellResult | None
     in_grid: bool = False
     inferred: CellResult | None = None  # by a sweep, where there is no current result
@@ -145,7 +145,7 @@ def _table(expansion: Expansion, staleness: Staleness, store: Store, *, is_first
         Entry(
             name,
             names.parse_name(name, matrix),
-            expansion.versions(name),
+            accepted[name].axes if name in accepted else expansion.versions(name),
             accepted.get(name),
             name in grid,
             inferred.get(name),

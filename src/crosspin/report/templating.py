@@ -2,7 +2,7 @@
 
 import jinja2
 
-from crosspin.probes.catalogue import workaround_files
+from crosspin.probes.catalogue import workaround_files, workaround_use
 from crosspin.probes.ids import split_workarounds
 from crosspin.utils.text import count, printable
 
@@ -23,7 +23,7 @@ _ENVIRONMENT = jinja2.Environment(
     auto_reload=False,
 )
 _ENVIRONMENT.filters["counted"] = count
-_ENVIRONMENT.globals |= {"workaround_code": workaround_code, "split_workarounds": split_workarounds}
+_ENVIRONMENT.globals |= {each.__name__: each for each in (workaround_code, workaround_use, split_workarounds)}
 
 
 def render(template: str, **values: object) -> str:

@@ -35,7 +35,8 @@ def list_cells(root: Path, matrices: Sequence[str], platform: str | None) -> lis
             result = accepted.get(name)
             lock = None if result and not result.stale else _stored_lock(workspace, matrix, name)
             unresolved = lock if isinstance(lock, Unresolved) else None
-            rows.append(Listed(name, matrix.name, matrix.file.cutoff, expansion.versions(name), result, unresolved))
+            versions = result.axes if result and not result.stale else expansion.versions(name)
+            rows.append(Listed(name, matrix.name, matrix.file.cutoff, versions, result, unresolved))
     return rows
 
 

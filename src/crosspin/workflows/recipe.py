@@ -203,7 +203,10 @@ def _extras(model: str, is_embedder: bool) -> tuple[str, ...]:
 
 def _adjusted(script: Script, result: ProbeResult) -> Script:
     keep = {name.removeprefix(_KEEP) for name in result.facts if name.startswith(_KEEP)}.union(script.keep_fp32)
-    is_stored = any(finding.kind != "activation" for finding in result.findings)
+    # A clip with one bound gets float32's largest number as the other, and that is infinite in fp16.
+    bounds = [finding for finding in result.findings if finding.kind == "bound"]
+    keep |= {consumer.partition(" ")[0] for finding in bounds for consumer in finding.consumers}
+    is_stored = any(finding.kind not in ("activation", "bound") for finding in result.findings)
     more = worth_trying(result.error or "", non_finite=is_stored or (result.status == "non-finite" and not keep))
     if more and more not in script.workarounds:  # it changes the ops, and so their names
         return replace(script, workarounds=tuple(split_workarounds(combined(*script.workarounds, more))))

@@ -17,7 +17,8 @@ def length_name(name: str) -> str:
 
 
 def dynamic_shapes(example: dict[str, Any], lengths: dict[str, int]) -> Any:
-    sizes = {length_name(name): torch.export.Dim(length_name(name), max=most) for name, most in lengths.items()}
+    # At the very limit, a slice of the positions is all of them, and torch.export takes that for another graph.
+    sizes = {length_name(name): torch.export.Dim(length_name(name), max=most - 1) for name, most in lengths.items()}
     shapes = tuple({1: sizes[length_name(name)]} if name in lengths else None for name in example)
     return (shapes,) if lengths else None
 

@@ -26,8 +26,8 @@ const hasFix = ({ install, workarounds }) => install || workarounds?.length > 0;
 
 function fixParts({ install, workarounds }, data) {
   const patch = (name) => {
-    const code = data.workarounds[name];
-    return code ? [paragraph(`Run the workaround ${name} before you build the model:`), command(code)] : paragraph(`It needs the project's workaround ${name}.`);
+    const [use, code] = data.workarounds[name] ?? [];
+    return code ? [paragraph(use), command(code)] : paragraph(`It needs the project's workaround ${name}.`);
   };
   return [install && command(install), workarounds.map(patch)];
 }

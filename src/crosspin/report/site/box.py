@@ -13,7 +13,7 @@ from crosspin.answers.pasted.environment import BROUGHT_IN
 from crosspin.answers.pins import pins_of, pip_command
 from crosspin.answers.result_sets import ResultSet
 from crosspin.answers.versions import grid_axes
-from crosspin.probes.catalogue import workaround_files
+from crosspin.probes.catalogue import workaround_files, workaround_use
 from crosspin.probes.ids import split_workarounds
 from crosspin.probes.libraries import libraries
 from crosspin.report.site.errors import KnownError
@@ -44,7 +44,7 @@ def box_script(known: ResultSet, tables: Sequence[Table], errors: Sequence[Known
         "bounds": {package: _bounds(declared, package) for package in sorted(packages)},
         "jobs": jobs,
         "errors": [_error(each) for each in errors],
-        "workarounds": {name: workaround_code(name) for name in sorted(workaround_files())},
+        "workarounds": {name: [workaround_use(name), workaround_code(name)] for name in sorted(workaround_files())},
         "pages": [[each.title, each.path, each.kind] for each in pages if each.kind],
     }
     return f"window.crosspinData = JSON.parse({json.dumps(json.dumps(data, separators=(',', ':')))});\n"
