@@ -107,6 +107,13 @@ def test_a_large_table_runs_a_covering_set_and_widens_it_where_an_outcome_change
     assert night("02-03", status=1)["waiting"] == 0
 
 
+def test_the_cells_that_a_night_searched_keep_their_locks(project, night):
+    searched = [name for name in night("2024-12-01", "--accept", status=1)["ran"] if name.endswith("-hub02")]
+    matrices = open_workspace(project.root).matrices
+    assert searched
+    assert all(matrices.stored_lock(matrices.cell(name)) for name in searched)
+
+
 def test_a_new_release_runs_only_its_cells_newest_first_within_the_budget(night, index):
     index.add("encoder", "1.3.0", uploaded="2024-09-10", source="MASK = [0.0]")
     spent = night("2024-09-20", "--budget=0", status=0)

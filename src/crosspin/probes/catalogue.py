@@ -1,7 +1,7 @@
 """The built-in probes and workarounds."""
 
-import difflib
 import ast
+import difflib
 import functools
 from pathlib import Path
 

@@ -20,6 +20,7 @@ from crosspin.locking.resolver import resolve
 from crosspin.locking.staleness import IndexChanges, listing
 from crosspin.matrix.model import PYTHON, Matrix
 from crosspin.results.store import Store
+from crosspin.search.protocol import Search
 from crosspin.specs.expansion import Expansion
 from crosspin.specs.model import Cell, at_cutoff
 from crosspin.utils.platforms import BASELINE
@@ -98,6 +99,15 @@ def extend_locks(workspace: Workspace, cells: Sequence[Cell]) -> None:
             files[cell.matrix].put(cell.name, cell.request, resolution)
     for name in {cell.matrix for cell in new}:
         matrices.locks.write(name, files[name])
+
+
+def locking(workspace: Workspace, search: Search[Cell, None]) -> Search[Cell, None]:
+    """Add each cell that a search asks for to its lock file, before it runs."""
+    with contextlib.suppress(StopIteration):
+        cells = next(search)
+        while True:
+            extend_locks(workspace, cells)
+            cells = search.send((yield cells))
 
 
 def _commits(matrix: Matrix, known: Mapping[str, str], progress: Progress) -> dict[str, str]:

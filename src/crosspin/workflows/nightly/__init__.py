@@ -24,6 +24,7 @@ from crosspin.utils.platforms import require_cell_platform
 from crosspin.utils.progress import Progress, Update
 from crosspin.utils.text import count
 from crosspin.workflows.audit import AuditRequest, audit_tasks, sample
+from crosspin.workflows.lock import locking
 from crosspin.workflows.machines import Machines
 from crosspin.workflows.matrix_driver import storing, tasks_of
 from crosspin.workflows.nightly.advance import advance
@@ -125,7 +126,8 @@ def _measure(workspace: Workspace, night: Night, request: NightlyRequest, deadli
         driver.run([task_of(cell) for cell in cells])  # with the time that is left, what a sweep could do without
         if may_run and not machines.shard:
             driver.drive(together(widen(workspace, matrix, driver.results) for matrix in chosen), task_of)
-        driver.drive(find_older_releases(matrices, list(driver.results.values())), task_of)
+        # Without a lock, such a cell could not wait, and the next night would run them all again.
+        driver.drive(locking(workspace, find_older_releases(matrices, list(driver.results.values()))), task_of)
         confirm_new_breaks(workspace, driver)
     night.results, night.ran = list(driver.results.values()), driver.ran
     night.postponed = [cell.name for cell in cells if cell.name not in driver.results]
