@@ -1,6 +1,6 @@
 """Times a table, and the other ways to run it. Linux only. docs/speed.md has the method.
 
-python benchmarks/table.py [--matrix NAME | --cell NAME...] [tox] [sweep] [audit] [COMMIT]
+python benchmarks/table.py [--matrix NAME] [--stride N | --cell NAME...] [tox] [sweep] [audit] [COMMIT]
 """
 
 import argparse
@@ -117,8 +117,16 @@ def against_commit(commit, chosen, seconds, results):
     return agree(outcomes(other.values()), outcomes(results.values()))
 
 
-def main(matrix, names, parts):
+def every_nth_row(matrices, matrix, stride):
+    cells = matrices.cells(matrices.by_name[matrix])
+    row_of = {cell.name: next(iter(cell.axes.values())) for cell in cells}
+    rows = list(dict.fromkeys(row_of.values()))[::stride]
+    return [name for name, row in row_of.items() if row in rows]
+
+
+def main(matrix, stride, names, parts):
     workspace = open_workspace(ROOT)
+    names = every_nth_row(workspace.matrices, matrix, stride) if stride else names
     matrices, chosen = workspace.matrices, names or [f"--matrix={matrix}"]
     warm_downloads(workspace, list(map(matrices.cell, names)) or matrices.cells(matrices.by_name[matrix]))
     print(f"{cores()} cores, load {os.getloadavg()[0]:.1f}", flush=True)
@@ -144,7 +152,8 @@ def main(matrix, names, parts):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--matrix", default="coreml")
+    parser.add_argument("--stride", type=int, help="take only every Nth row")
     parser.add_argument("--cell", action="append", default=[])
     parser.add_argument("parts", nargs="*")
     arguments = parser.parse_args()
-    sys.exit(main(arguments.matrix, arguments.cell, arguments.parts))
+    sys.exit(main(arguments.matrix, arguments.stride, arguments.cell, arguments.parts))
