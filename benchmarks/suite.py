@@ -15,7 +15,7 @@ from pathlib import Path
 
 from measuring import CROSSPIN, measure
 
-FLASKS, CLICKS = ("2.2.5", "2.3.3", "3.0.3", "3.1.1"), ("8.1.3", "8.1.8", "8.2.1")
+FLASKS, CLICKS = ("2.3.3", "3.0.3", "3.1.0", "3.1.1"), ("8.1.3", "8.1.8", "8.2.1")
 ROUNDS, CUTOFF = 3, "2026-12-24"
 APP = """import flask
 app = flask.Flask(__name__)
