@@ -126,6 +126,13 @@ jobs:
       # A search's next cell depends on its last, so searches go on here and not in shards.
       - run: crosspin nightly --only run --budget 120 --prune
         continue-on-error: true
+      # The manual, which only this project has.
+      - run: |
+          echo "CROSSPIN_REPOSITORY=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" >> "$GITHUB_ENV"
+          python -m venv "$RUNNER_TEMP/docs"
+          "$RUNNER_TEMP/docs/bin/pip" install --quiet --upgrade pip
+          "$RUNNER_TEMP/docs/bin/pip" install --quiet --group docs
+      - run: '"$RUNNER_TEMP/docs/bin/mkdocs" build --site-dir reports/latest/night/site/manual'
       - run: crosspin nightly --only report --pre --accept --prune
         if: ${{ !cancelled() }}
       - uses: actions/cache/save@v5

@@ -70,9 +70,15 @@ def test_mending_one_pair_breaks_no_other():
         ]
     )
     given = {"lib": "1.4.0", "hub": "0.6.0", "tool": "3.0.0"}
-    mender = FixFinder([TABLE, tool], Declared([], {}), given, "")
-    assert mender.mend(given, ()) == given | {"lib": "1.4.1"}
-    assert mender.mend(given, ["lib"]) is None
+    mender = FixFinder([TABLE, tool], Declared([], {}), given, TABLE.versions | {"tool": ["3.0.0"]})
+    assert mender.mend(given, ())[0] == given | {"lib": "1.4.1"}
+    assert mender.mend(given, ["lib"]) == []
+
+
+def test_an_upgrade_beats_a_nearer_downgrade():
+    given = {"lib": "1.0.0", "hub": "0.6.0"}
+    first, *_ = FixFinder([TABLE], Declared([], {}), given, TABLE.versions).mend(given, ())
+    assert first == {"lib": "1.4.1", "hub": "0.6.0"}
 
 
 def test_a_bound_holds_for_an_unknown_release_only_if_both_neighbours_agree():

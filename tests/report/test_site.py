@@ -4,11 +4,12 @@ import csv
 import functools
 import html
 import json
+import os
 import posixpath
-import random
 import re
 import shutil
 import subprocess
+import sys
 import tarfile
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -17,16 +18,10 @@ from urllib.parse import unquote, urlsplit
 from xml.etree import ElementTree
 
 import pytest
-from packaging.requirements import Requirement
 from playwright.sync_api import expect, sync_playwright
+from support.questions import ASK_THE_BOX, Questions, ask_the_commands
 from support.results import cell, probe
 
-from crosspin.answers.error_lookup import explanations
-from crosspin.answers.jobs import Inquiry, joined
-from crosspin.answers.matching import essence
-from crosspin.answers.pasted.environment import Environment
-from crosspin.answers.pins import pins_of
-from crosspin.answers.result_sets import result_sets
 from crosspin.report.site import write_site
 from crosspin.results.store import Store
 from crosspin.specs.staleness import Staleness
@@ -42,7 +37,12 @@ PHONE = {"viewport": {"width": 360, "height": 720}, "color_scheme": "dark", "has
 INFINITY = "ValueError: Input X contains infinity or a value too large for dtype('float64')."
 KINDS = [
     *("index.html", MAIN, f"{CELLS}/tf435-diffusers029.html", "exports.html", "architectures/t5.html", "errors.html"),
-    *("pairs/pair-peft-transformers-linux-x86_64.html", "ranges.html", "changes.html", "docs/running.html"),
+    *(
+        "pairs/pair-peft-transformers-linux-x86_64.html",
+        "ranges.html",
+        "changes.html",
+        "cells/export-onnx-linux-x86_64/tf527-onnx.html",
+    ),
 ]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
 
@@ -57,6 +57,9 @@ class Handler(SimpleHTTPRequestHandler):
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("served") / "under"
+    subprocess.run(
+        [sys.executable, "-m", "mkdocs", "build", "--strict", "-qd", folder / "manual"], cwd=ROOT, check=True
+    )
     write_site(tables_of(open_workspace(ROOT, "linux-x86_64")), ROOT, folder)
     return folder
 
@@ -80,16 +83,17 @@ def browser():
 @pytest.fixture
 def visit(browser):
     def open_page(url, **options):
-        page = browser.new_context(**options).new_page()
+        contexts.append(browser.new_context(**options))
+        page = contexts[-1].new_page()
         page.on("pageerror", errors.append)
         page.on("response", lambda response: responses.append(response))
         page.goto(url)
         return page
 
-    errors = []
+    errors, contexts = [], []
     responses = open_page.responses = []
     yield open_page
-    for context in browser.contexts:
+    for context in contexts:
         context.close()
     assert not errors
 
@@ -109,7 +113,11 @@ def ask(page, text):
     return page.locator("#answer")
 
 
-def with_data(page):
+@pytest.fixture(scope="module")
+def box(browser, site):
+    """The front page, with its data loaded."""
+    page = browser.new_page()
+    page.goto(site)
     page.evaluate("loadData().then(() => null)")
     return page
 
@@ -140,65 +148,138 @@ def test_a_patch_that_clashes_is_not_taken_for_its_minor(visit, site):
 
 @pytest.mark.parametrize(
     ("typed", "found"),
-    [("whisper", "Export whisper"), ("peft", "peft with transformers"), ("tf435-diffusers029", "tf435-diffusers029:")],
+    [
+        ("whisper", "Export whisper"),
+        ("whisper onnx", "Export whisper with onnx-dynamo"),
+        ("openai/whisper-tiny", "whisper"),
+        ("peft", "peft with transformers"),
+        ("coremltools", "Stable Diffusion to Core ML"),
+        ("latest", "Versions that work today"),
+        ("nightly", "Test new releases every night"),
+        ("tf435-diffusers029", "tf435-diffusers029:"),
+    ],
 )
 def test_a_word_finds_its_pages(visit, site, typed, found):
     expect(ask(visit(site), typed).get_by_role("link", name=found).first).to_be_visible()
 
 
-def test_the_box_and_check_agree(visit, site):
-    (known,) = result_sets(None, "linux-x86_64")
-    chance, asked = random.Random(0), [pins_of(each) for each in known.matrices["coreml"][::40] if each.ran]
-    for _ in range(300):
-        tables = chance.sample(known.pairs, chance.choice([1, 2]))
-        asked.append({name: chance.choice(each.versions[name]) for each in tables for name in each.packages})
-    texts = ["\n".join(f"{name}=={version}" for name, version in each.items()) for each in asked]
-    script = "texts => texts.map(text => checkVersions(readVersions(text, crosspinData), crosspinData).verdict)"
-    shown = with_data(visit(site)).evaluate(script, texts)
-    said = []
-    for versions in asked:
-        verdict = joined(
-            [each.judgement for each in Inquiry([known], Environment(versions), "linux-x86_64", ()).parts()]
-        )
-        said.append("fails" if verdict.fails else {"pass": "works"}.get(verdict.status, "unknown"))
-    assert [each for each in zip(texts, shown, said, strict=True) if each[1] not in (each[2], "unknown")] == []
-    assert sum(one == other for one, other in zip(shown, said, strict=True)) > 0.85 * len(asked)
+@pytest.mark.parametrize(
+    ("typed", "shown", "not_shown"),
+    [
+        ("transformers 4.35.2, diffusers 0.29.2, hub 0.23.4", "def finite_causal_mask", "conflict"),
+        ("transformers==4.44.2 diffusers==0.30.3", "Importing likely works. If you convert, Core ML", "coremltools=="),
+        ("numpy 2.0 torch 2.2", "Importing likely fails.", "not known"),
+        ("torch 2.9.1 with coremltools 9.0", "Core ML works.", "not known"),
+        ("torch==2.7.1 torchvision==0.18.1 torchaudio==2.7.1", "torchvision==0.22.1 torch==2.7.1", "likely conflict"),
+        ("which torchvision for torch 2.4", "torch 2.4.1 works with torchvision 0.19.0 to 0.19.1", "Nothing recorded"),
+        ("peft==0.14.0\ntransformers>=4.40,<4.46", "peft 0.14.0 works with transformers 4.43.0 to 4.45.2", "Importing"),
+        ("peft==0.14.0\ntransformers @ git+https://example.org/t", "ask the command", "Importing"),
+        ("peft==0.14.0\ntransformers==99.0.0", "ask the command", "Importing"),
+        ("File \"/app/main.py\", line 3, in <module>\nKeyError: 'index'", "Nothing recorded", "timm"),
+        (INFINITY.replace("64", "32"), "mask-patch-new", "Nothing recorded"),
+    ],
+)
+def test_the_box_answers_what_people_type(box, typed, shown, not_shown):
+    answer = box.evaluate("text => answerTo(text, crosspinData).map(card => card.textContent).join()", typed)
+    assert shown in answer
+    assert not_shown not in answer
 
 
-def test_in_the_box_a_missing_undeclared_package_withholds_a_pass_but_not_a_failure(visit, site):
-    page, whole = with_data(visit(site)), "filelock==3.16.1 packaging==24.2"
-    script = "text => checkVersions(readVersions(text, crosspinData), crosspinData).verdict"
-    assert page.evaluate(script, f"optimum==1.17.1 transformers==5.6.2 {whole}") == "fails"
-    assert page.evaluate(script, f"optimum==2.3.0 transformers==5.5.0 {whole}") == "unknown"
-    assert page.evaluate(script, f"optimum==2.3.0 transformers==5.5.0 requests==2.32.3 {whole}") == "works"
+def test_the_box_gives_the_commands_verdict_and_first_fix(box, folder):
+    questions = Questions(seed=0)
+    texts = [questions.draw() for _ in range(int(os.environ.get("CROSSPIN_TEST_QUESTIONS", "200")))]
+    answers = list(zip(texts, box.evaluate(ASK_THE_BOX, texts), map(ask_the_commands, texts), strict=True))
+    assert [(text, shown, said) for text, shown, said in answers if shown and shown != said] == []
+    answered, by_command = sum(bool(shown) for _, shown, _ in answers), sum(bool(said) for *_, said in answers)
+    print(f"The commands answer {by_command} of {len(texts)}, and the box {answered}.")
+    assert answered >= 0.95 * by_command > 0.75 * len(texts)
 
 
-def test_the_box_and_explain_agree(visit, site):
-    (known,) = result_sets(None, "linux-x86_64")
-    failed = {(each.error, each.origin) for result in known.every_result for each in result.results if each.origin}
-    logs = [
-        f'File "/env/site-packages/{file}", line 3, in run\n{error}'
-        for error, origin in random.Random(0).sample(sorted(failed), 40)
-        for file in (origin, "unrelated/core.py")
-    ]
-    logs.append("ImportError: peft>=0.17.0 is required for a normal functioning of this module, but found peft==0.6.1.")
-    script = """logs => logs.map(log => [
-        unmetRequirement(log), explainError(log, crosspinData).matches.map(each => each.message)
-    ])"""
-    for log, (unmet, shown) in zip(logs, with_data(visit(site)).evaluate(script, logs), strict=True):
-        said = [each.message for each in explanations(log, known)]
-        if unmet:
-            assert Requirement(said[0].split()[0]) == Requirement(unmet), log
-            continue
-        assert {*map(essence, shown)} >= {*map(essence, said[:1])}, log
-        assert bool(shown) == bool(said), log
+def test_a_freeze_and_its_traceback_give_one_command(visit, site):
+    error = "ImportError: cannot import name 'cached_download' from 'huggingface_hub'"
+    answer = ask(visit(site), f"diffusers==0.28.2\ntransformers==4.57.1\nhuggingface-hub==0.36.2\n{error}")
+    expect(answer.locator(".command")).to_have_count(1)
+    expect(answer.locator(".command")).to_contain_text("huggingface-hub==0.36.2")
+
+
+def test_the_box_says_that_it_is_loading(visit, site):
+    page, held = visit(site), []
+    page.route("**/answers.js", lambda route: held.append(route))
+    expect(ask(page, "whisper")).to_contain_text("Loading")
+
+
+def test_the_front_page_has_the_picture_the_date_and_sets_that_work(visit, site):
+    page = visit(site, java_script_enabled=False)
+    assert page.locator(".picture img").evaluate("picture => picture.naturalWidth") > 500
+    for text in (r"releases up to 20\d\d-", "infinite", r"Stable Diffusion to Core ML\s+pip install transformers=="):
+        expect(page.locator("main")).to_contain_text(re.compile(text))
+
+
+def test_a_square_shows_the_plain_outcome_first_and_a_hub_can_be_chosen(visit, site):
+    page = visit(site + MAIN)
+    expect(page.locator("#tf435-diffusers029")).to_have_class("cell m-non-finite m-patch")
+    expect(page.locator("#tf444-diffusers028")).to_have_class("cell m-import-error m-patch m-older")
+    for release, classes in [
+        ("0.25.2", "m-non-finite m-patch"),
+        ("0.24.7", "m-non-finite m-patch m-inferred"),
+        ("0.30.2", "m-import-error m-inferred"),
+        ("0.19.4", "m-conflict m-inferred"),
+    ]:
+        page.select_option("[name=release]", release)
+        expect(page.locator("#tf444-diffusers028")).to_have_class(f"cell {classes}")
+    expect(page.locator(".legend")).to_contain_text("inferred (")
+
+
+@pytest.mark.parametrize("path", [MAIN, "exports.html", "pairs/pair-peft-transformers-linux-x86_64.html"])
+def test_each_mark_is_a_link_and_a_row_of_the_pages_download(built, path):
+    text = (built / path).read_text(encoding="utf-8")
+    labels = re.findall(r'class="cell [^>]*href="[^>]*(?:title|aria-label)="[^"]*?: ([^"]+)"', text)
+    (download,) = re.findall(r'href="(?:\.\./)?(data/[^"]+\.csv)"', text)
+    with (built / download).open(newline="", encoding="utf-8") as file:
+        assert sorted(row["mark"] for row in csv.DictReader(file)) == sorted(labels) != []
+
+
+def test_each_release_of_an_architecture_has_its_own_pins_and_workaround(visit, site):
+    releases = visit(site + "architectures/whisper.html").locator("#coreml-trace .release")
+    assert releases.count() > 3
+    for text in releases.all_text_contents():
+        assert f"transformers=={re.search(r'transformers ([0-9.]+):', text)[1]}" in text
+        assert ("works with a patch" in text) == ("It needs the workaround" in text)
+
+
+def test_every_error_page_has_a_fix_or_says_so_and_links_to_its_runs(built):
+    for path in (built / "errors").iterdir():
+        for cause in path.read_text(encoding="utf-8").split("<h2>Fix</h2>")[1:]:
+            assert 'class="command"' in cause.partition("<h2>Cause</h2>")[0], path.name
+            assert 'href="../cells/' in cause
+
+
+def test_changes_has_a_patch_that_stopped_working_with_its_error(visit, site):
+    loss = visit(site + "changes.html").locator("details", has_text="passed with a patch, and now").first
+    loss.locator("summary").click()
+    expect(loss).to_contain_text("culprit")
+    expect(loss.locator("li a").first).to_be_visible()
+
+
+def test_on_a_phone_a_command_has_the_whole_width_and_the_focus_stays_in_sight(visit, site):
+    assert visit(site, **PHONE).locator(".command pre").first.bounding_box()["width"] > 300
+    page = visit(site + "exports.html", **PHONE)
+    page.locator(".scroller").evaluate("grid => { grid.scrollIntoView(); grid.scrollTo(9999, 9999); }")
+    expect(page.get_by_role("columnheader", name="Architecture")).to_be_in_viewport(ratio=0.9)
+    page = visit(site + MAIN, **PHONE)
+    page.locator("#tf527-diffusers043").focus()
+    on_top = "() => { const box = document.activeElement.getBoundingClientRect(); return document.activeElement === "
+    on_top += "document.elementFromPoint(box.x + 3, box.y + 3); }"
+    for key in ["ArrowLeft"] * 12 + ["ArrowUp"] * 2:
+        page.keyboard.press(key)
+        assert page.evaluate(on_top)
 
 
 def test_a_laptop_shows_the_whole_grid_and_what_the_recommended_set_fails(visit, site):
     page = visit(site + MAIN, viewport={"width": 1280, "height": 720})
-    assert page.locator(".heatmap a").count() == 1456
+    squares = page.locator(".heatmap a").count()
     assert page.locator(".scroller").evaluate("grid => grid.scrollWidth <= grid.clientWidth")
-    for text in ("1,456 of them form the grid", "Known to fail even so", "coreml-clip-eager: "):
+    for text in (f"{squares:,} of them form the grid", "Known to fail even so", "coreml-clip-eager: "):
         expect(page.locator("main")).to_contain_text(text)
 
 
@@ -212,8 +293,9 @@ def test_the_keyboard_leads_to_a_cells_fix_and_the_link_back_keeps_the_filters(v
     for text in ("2,926 -inf", "def finite_causal_mask", "with no workaround, move to", "resolved, not run"):
         expect(page.locator("main")).to_contain_text(text)
     assert "transformers==4.35.2" not in page.locator(".card").inner_text()
+    expect(page.locator("main")).to_contain_text("It resolves with 0.23.5 to 0.36.2, and works with 0.23.5 to 0.36.2")
     page.locator("#back").click()
-    expect(page.locator("#tf435-diffusers029")).to_have_text("∞")
+    expect(page.locator("#tf435-diffusers029")).to_have_class("cell m-non-finite")
 
 
 def test_filters_keep_the_pairs_that_need_an_older_hub(visit, site):
@@ -221,7 +303,7 @@ def test_filters_keep_the_pairs_that_need_an_older_hub(visit, site):
     page.select_option("[name=probe]", "coreml-unet")
     page.reload()
     expect(page.locator("#tf435-diffusers029")).to_have_text("✓")
-    expect(page.locator("#tf444-diffusers028")).to_have_text("↓")
+    expect(page.locator("#tf444-diffusers028")).to_have_class("cell m-import-error m-older")
 
 
 def test_on_a_phone_the_grids_headers_stay(visit, site):
@@ -254,11 +336,12 @@ def test_a_dark_phone_needs_no_sideways_scrolling_and_axe_finds_nothing_serious(
 
 def test_no_link_is_broken(built):
     pages = {path.relative_to(built).as_posix(): path.read_text(encoding="utf-8") for path in built.rglob("*.html")}
+    del pages["manual/404.html"]  # its links start at the server's root
     files = {path.relative_to(built).as_posix() for path in built.rglob("*")}
     anchors = functools.cache(lambda name: set(re.findall(r' id="([^"]+)"', pages[name])))
     broken = set()
     for name, text in pages.items():
-        for url in (urlsplit(html.unescape(each)) for each in set(re.findall(r' (?:href|src)="([^"]+)"', text))):
+        for url in (urlsplit(html.unescape(each)) for each in set(re.findall(r'<\w[^<>]* (?:href|src)="([^"]+)"', text))):
             target = (
                 posixpath.normpath(posixpath.join(posixpath.dirname(name), unquote(url.path))) if url.path else name
             )

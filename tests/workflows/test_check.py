@@ -32,7 +32,11 @@ def test_the_original_report_gets_the_clash_and_pins_that_were_measured(check, i
     answer = check(pins, "--json", status=1).json
     assert (answer["status"], answer["basis"]) == ("conflict", "measured")
     assert "tokenizers" in answer["reason"]
-    assert answer["suggestion"]["changes"] == ["diffusers 0.29.0 -> 0.23.1"]
+    assert answer["suggestion"]["changes"] == [
+        "transformers 4.34.1 -> 4.35.2",
+        "diffusers 0.29.0 -> 0.29.2",
+        "huggingface-hub 0.17.3 -> what these need",
+    ]
     suggested = " ".join(f"{name}=={version}" for name, version in answer["suggestion"]["pins"].items())
     (workaround,) = answer["suggestion"]["workarounds"]
     assert check(suggested, f"--probe=coreml-clip+{workaround}", "--json", status=0).json["basis"] == "measured"
@@ -72,7 +76,7 @@ def test_without_a_basis_it_gives_the_command_that_finds_out(check, pins):
 
 def test_a_hub_outside_the_declared_bounds_is_a_clash(check):
     answer = check(f"{WORKING} huggingface-hub==0.36.0", "--json", status=1).json
-    assert (answer["status"], answer["basis"]) == ("conflict", "inferred")
+    assert (answer["status"], answer["basis"]) == ("conflict", "measured")
     assert "transformers 5.0.0 needs huggingface-hub" in answer["reason"]
 
 
@@ -80,7 +84,9 @@ def test_the_hub_decides_for_an_old_diffusers(check):
     pins = "transformers==4.44.2 diffusers==0.28.2 huggingface-hub=="
     broken = check(f"{pins}0.26.0", "--probe=sd-pipeline", "--json", status=1).json
     assert "cached_download" in broken["reason"]
-    assert broken["suggestion"]["changes"] == ["huggingface-hub 0.26.0 -> 0.25.2"]
+    assert broken["suggestion"]["changes"] == ["diffusers 0.28.2 -> 0.29.2"]
+    kept = check(f"{pins}0.26.0", "--probe=sd-pipeline", "--keep=diffusers", "--json", status=1).json
+    assert kept["suggestion"]["changes"] == ["huggingface-hub 0.26.0 -> 0.25.2"]
     check(f"{pins}0.25.2", "--probe=sd-pipeline", status=0)
 
 

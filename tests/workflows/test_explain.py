@@ -95,7 +95,7 @@ def test_each_matrix_names_only_the_advisory_probes_that_fail_in_it():
 
     matrices = {"alpha": [noted("alpha", "eager")], "beta": [noted("beta", "search")]}
     [match] = find_matches(INFINITY, [*matrices["alpha"], *matrices["beta"]])
-    endings = [line.partition(" of ")[2] for line in explain_match(match, matrices, {}).affected]
+    endings = [line.partition(" of ")[2] for line in explain_match(match, matrices).affected]
     assert endings == ["alpha), only in eager", "beta), only in search"]
 
 

@@ -180,7 +180,8 @@ def test_the_example_project(tmp_path, cache, monkeypatch):
 
 
 def test_our_own_workflows_start_with_the_templates():
-    assert (ROOT / WORKFLOW).read_text().startswith(nightly_workflow(".", EVERYTHING))
+    without_manual = re.sub(r"(?s) +# The manual.*?site/manual'\n", "", (ROOT / WORKFLOW).read_text())
+    assert without_manual.startswith(nightly_workflow(".", EVERYTHING))
 
 
 def test_the_workflow_uses_no_action_built_on_node_20():

@@ -4,7 +4,7 @@ import pytest
 from support.user_environment import make_environment
 
 from crosspin import api
-from crosspin.answers.pairs.table import allows
+from crosspin.answers.versions import allows
 from crosspin.workflows import check as workflow
 from crosspin.workflows.constraints import safe_ranges
 
@@ -98,7 +98,6 @@ def test_a_project_hears_of_the_failing_cells_within_its_ranges():
     [
         (CORE_ML.replace(" ", "\n").replace("transformers==5.0.0", "transformers 5.0.0 /src/t"), "from a URL"),
         (f'[project]\nrequires-python = ">=3.13"\ndependencies = {CORE_ML.split()}', "python>=3.13"),
-        (CORE_ML.replace(" ", "\n") + "\ntrl==0.9.6", "trl"),
     ],
 )
 def test_something_else_was_measured(text, untested):
@@ -148,7 +147,10 @@ def test_the_importer_is_blamed():
     message = "ImportError: cannot import name 'cached_download' from 'huggingface_hub' (/env/__init__.py)"
     (match,) = api.explain(traceback(message, "sentence_transformers/SentenceTransformer.py")).matches
     assert match.cause[0].startswith("sentence-transformers and huggingface-hub")
-    assert match.fix.pins == {"huggingface-hub": "0.25.2"}
+    assert [fix.pins for fix in (match.fix, *match.alternatives)] == [
+        {"sentence-transformers": "2.3.0"},
+        {"huggingface-hub": "0.25.2"},
+    ]
     other = api.explain(traceback(message, "diffusers/loaders.py", "sometool/hub.py"))
     assert (other.matches, other.lead.packages) == ([], ["sometool", "huggingface-hub"])
     assert other.lead.command == "crosspin fix -- python train.py"
@@ -183,7 +185,7 @@ def test_the_numbers_in_a_message_choose_the_fix():
         "Failed to load model: model.cc:179 Model() Unsupported model IR version: 10, max supported IR version: 9"
     )
     (match, *_) = api.explain(traceback(message, "onnxruntime/capi/onnxruntime_inference_collection.py")).matches
-    assert match.fix.pins == {"onnx": "1.15.0"}
+    assert (match.fix.pins, match.alternatives[0].pins) == ({"onnxruntime": "1.18.0"}, {"onnx": "1.15.0"})
 
 
 def test_a_suggestion_names_the_dependencies_that_move_with_it():
@@ -229,3 +231,89 @@ def test_a_missing_undeclared_package_withholds_a_pass_but_not_a_failure():
 def test_a_clash_below_and_an_error_above_do_not_condemn_the_releases_between():
     report = check(f"diffusers==0.29.2 transformers==4.44.2 huggingface-hub==0.36.2 {WHOLE}")
     assert report.status == "pass"
+
+
+@pytest.mark.parametrize("package", ["trl==0.9.6", "torchao==0.1"])
+def test_an_import_that_may_go_through_an_unmeasured_package_gets_no_verdict(package):
+    report = check(f"{CORE_ML} {package}")
+    assert (report.exit_status, jobs(report)) == (3, {"import": "unknown", "Core ML": "pass"})
+    assert package.partition("=")[0] in report.reason
+
+
+def test_pins_with_no_converter_import_and_get_no_pins_of_one(crosspin, folder):
+    folder.write("pins", "transformers==4.35.2\ndiffusers==0.29.2\nhuggingface-hub==0.23.4")
+    verdict, _, fix, *_ = crosspin("check", "pins", status=1).out.splitlines()
+    assert verdict.startswith("Importing likely works. If you convert, Core ML would likely give non-finite")
+    assert fix == "Keep your versions, and use the workaround mask-patch-new, below."
+    report = api.check((folder.root / "pins").read_text())
+    assert all(way.pins.keys() == report.versions.keys() for way in (report.suggestion, *report.alternatives))
+
+
+@pytest.mark.parametrize(
+    ("pins", "changes"),
+    [
+        ("torch==2.7.1 torchvision==0.18.1 torchaudio==2.7.1", ["torchvision 0.18.1 -> 0.22.1"]),
+        ("diffusers==0.35.2 peft==0.6.0", ["peft 0.6.0 -> 0.17.0"]),
+        ("datasets==2.14.6 pyarrow==21.0.0", ["datasets 2.14.6 -> 2.14.7"]),
+        # A downgrade beats two upgrades of which one crosses a major release.
+        ("transformers==4.57.1 huggingface-hub==1.1.2", ["huggingface-hub 1.1.2 -> 0.36.2"]),
+        # torchaudio is built for one torch, so torch stays if it can.
+        ("torch==2.2.2 torchaudio==2.2.2 numpy==2.0.2", ["numpy 2.0.2 -> 1.26.4"]),
+    ],
+)
+def test_a_fix_moves_forward_and_keeps_matched_sets(pins, changes):
+    assert check(pins).suggestion.changes == changes
+
+
+def test_what_is_built_for_one_torch_moves_with_it():
+    suggestion = check("torch==2.16.0 torchaudio==2.11.0 coremltools==9.0").suggestion
+    assert suggestion.pins["torch"] != "2.16.0"
+    assert suggestion.command.endswith(" torchaudio")
+
+
+def test_a_requirement_that_was_read_is_no_guess():
+    report = check("transformers==5.0.0 huggingface-hub==0.36.2")
+    assert (report.status, report.basis) == ("conflict", "measured")
+
+
+def test_a_minor_in_a_sentence_means_its_last_patch_and_a_pin_does_not():
+    assert api.check("transformers 4.35 and diffusers 0.29").versions["transformers"] == "4.35.2"
+    assert jobs(check("transformers==4.35 diffusers==0.29"))["import"] == "conflict"
+
+
+@pytest.mark.parametrize("message", ["ModuleNotFoundError: No module named 'requests'", "KeyError: 'index'"])
+def test_an_error_from_the_users_own_frame_or_from_nowhere_is_no_match(message):
+    callback = traceback(message, "transformers/trainer.py").replace(message, f'  File "/app/a.py", line 2\n{message}')
+    for text in (traceback(message), callback, message, f"Cell In[3], line 1\n{message}"):
+        assert api.explain(text).matches == [], text
+
+
+def test_a_freeze_and_its_traceback_give_one_fix():
+    message = "ImportError: cannot import name 'cached_download' from 'huggingface_hub'"
+    text = f"diffusers==0.28.2\ntransformers==4.57.1\nhuggingface-hub==0.36.2\n{traceback(message, 'diffusers/a.py')}"
+    (match,) = api.explain(text).matches
+    assert match.fix.pins == api.check(text).suggestion.pins
+    assert match.fix.pins["huggingface-hub"] == "0.36.2"
+
+
+def test_an_installers_complaint_is_answered_with_its_own_versions():
+    pip = "diffusers 0.26.0 requires huggingface-hub>=0.20.2, but you have huggingface-hub 0.17.3 which is incompatible"
+    (match,) = api.explain(pip).matches
+    assert match.message.startswith("diffusers 0.26.0 needs")
+    assert match.fix.pins == {"diffusers": "0.26.0", "huggingface-hub": "0.20.2"}
+    uv = (
+        "No solution found: Because transformers==4.34.1 depends on tokenizers>=0.14,<0.15 and tokenizers>=0.14.0 "
+        "depends on huggingface-hub>=0.16.4,<0.18. And because diffusers==0.29.2 depends on huggingface-hub>=0.23.2"
+    )
+    assert api.explain(uv).matches[0].fix.pins["transformers"] == "4.35.2"
+
+
+def test_an_error_of_an_advisory_probe_gets_versions_without_it():
+    (match,) = api.explain("AttributeError: 'CLIPTextModel' object has no attribute 'text_model'").matches
+    assert allows("<5.6", match.fix.pins["transformers"])
+    assert "torch" not in match.fix.pins
+
+
+def test_the_width_of_a_float_is_no_part_of_a_message():
+    message = "ValueError: Input X contains infinity or a value too large for dtype('float{}')."
+    assert api.explain(message.format(32)).matches == api.explain(message.format(64)).matches != []

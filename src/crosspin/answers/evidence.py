@@ -1,28 +1,32 @@
 """Picks the results that bear on an environment, and the packages that matter to them."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+import functools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from msgspec.structs import replace
 
+from crosspin.answers.facts import Compiler, Fact
 from crosspin.answers.nearest import Suggester
 from crosspin.answers.pasted.environment import Environment
 from crosspin.answers.pins import needs, needs_of_all
 from crosspin.answers.result_sets import ResultSet
-from crosspin.answers.versions import grid_axes
+from crosspin.answers.versions import grid_axes, ordered
 from crosspin.errors import BadInput
 from crosspin.matrix.model import PYTHON
 from crosspin.probes.catalogue import builtin_probes, is_builtin
-from crosspin.probes.export import exporters, quantizer_of, quantizers
-from crosspin.probes.ids import Export, ProbeId, parse_probe_id
+from crosspin.probes.export import quantizer_of
+from crosspin.probes.ids import ProbeId, parse_probe_id
 from crosspin.probes.libraries import libraries
 from crosspin.results.model import CellResult
 from crosspin.results.verdict import judge
 
+_KEPT = 32  # choices of evidence, for a program that asks many times
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Evidence:
     source: str
     results: list[CellResult]  # judged by `probes` alone
@@ -30,6 +34,19 @@ class Evidence:
     axes: list[str]  # those that every cell has a version of, and that the answer depends on
     needed: list[str]
     unjudged: tuple[str, ...] = ()  # axes that the text does not name, so that some probes were left out
+    is_asked: bool = False  # the probes were asked for by name
+
+    def facts(self) -> Iterator[Fact]:
+        return self._compiler.facts()
+
+    @cached_property
+    def _compiler(self) -> Compiler:
+        toolchain = [each for each in self.needed if each not in (*self.axes, *self.unjudged, *libraries().followers)]
+        return Compiler(self.results, self.axes, toolchain)
+
+    @cached_property
+    def releases(self) -> dict[str, list[str]]:
+        return {axis: ordered(result.axes[axis] for result in self.results) for axis in self.axes}
 
     @cached_property
     def suggester(self) -> Suggester:
@@ -44,23 +61,6 @@ class Evidence:
         )
 
 
-def known_packages(result_sets: Iterable[ResultSet]) -> set[str]:
-    """All that any answer can depend on."""
-    exports = [Export(name, "any", quantizer) for name in exporters() for quantizer in quantizers(name) or [""]]
-    packages = {
-        PYTHON,
-        *libraries().companions,
-        *libraries().stand_ins,
-        *needs_of_all([*builtin_probes(), *map(str, exports)]),
-    }
-    for result_set in result_sets:
-        packages |= {axis for results in result_set.matrices.values() for each in results for axis in each.axes}
-        packages |= {package for table in result_set.pairs for package in table.packages}
-        packages |= {axis for each in result_set.stale for axis in each.axes}
-        packages |= {package for own in result_set.own_needs.values() for package in own}
-    return packages
-
-
 def select_evidence(
     result_sets: Sequence[ResultSet], environment: Environment, probes: Sequence[str] = ()
 ) -> Evidence | None:
@@ -68,7 +68,7 @@ def select_evidence(
     _refuse_unknown_probes(result_sets, probes)
     result_sets = [each.with_exports if probes else each for each in result_sets]
     for result_set in result_sets:
-        groups = [group for group in _groups(result_set, probes) if _named(result_set, group, environment)]
+        groups = [group for group in _groups(result_set, tuple(probes)) if _named(result_set, group, environment)]
         if groups:
             group = max(
                 groups,
@@ -77,7 +77,8 @@ def select_evidence(
                     sum(len(result_set.matrices[m]) for m in group),
                 ),
             )
-            if evidence := _evidence(result_set, group, environment, probes):
+            silent = tuple(axis for axis in result_set.axes[group[0]] if not environment.names(axis))
+            if evidence := _evidence(result_set, group, silent, tuple(probes)):
                 return evidence
     return None
 
@@ -99,35 +100,37 @@ def _refuse_unknown_probes(result_sets: Sequence[ResultSet], probes: Sequence[st
         raise BadInput(f"there is no probe {id!r}; choose from {', '.join(close)}")
 
 
-def _groups(result_set: ResultSet, probes: Sequence[str]) -> list[list[str]]:
+@functools.lru_cache(maxsize=_KEPT)
+def _groups(result_set: ResultSet, probes: tuple[str, ...]) -> list[tuple[str, ...]]:
     """Matrices with the same axes and probes differ only in their toolchain, and answer together."""
     groups: dict[object, list[str]] = {}
     for matrix, results in result_set.matrices.items():
         if not probes or set(probes) <= set(_ids(results)):
             groups.setdefault((*grid_axes(results), *_ids(results, deciding=True)), []).append(matrix)
-    return list(groups.values())
+    return [*map(tuple, groups.values())]
 
 
-def _named(result_set: ResultSet, group: list[str], environment: Environment) -> int:
-    return sum(environment.names(axis) for axis in grid_axes(result_set.matrices[group[0]]) if axis != PYTHON)
+def _named(result_set: ResultSet, group: Sequence[str], environment: Environment) -> int:
+    return sum(environment.names(axis) for axis in result_set.axes[group[0]] if axis != PYTHON)
 
 
+@functools.lru_cache(maxsize=_KEPT)
 def _evidence(
-    result_set: ResultSet, group: list[str], environment: Environment, asked: Sequence[str]
+    result_set: ResultSet, group: tuple[str, ...], silent: tuple[str, ...], asked: tuple[str, ...]
 ) -> Evidence | None:
     results = [result for matrix in group for result in result_set.matrices[matrix]]
     deciding = _ids(results, deciding=True)
-    absent = [axis for axis in grid_axes(results) if axis != PYTHON and not environment.names(axis)]
+    absent = [axis for axis in silent if axis != PYTHON]
     probes = list(asked) or [id for id in deciding if not is_builtin(id) or not set(needs(id)) & set(absent)]
     if deciding and not probes:
         return None
     needed = [*needs_of_all(probes), *(package for matrix in group for package in result_set.own_needs.get(matrix, ()))]
-    axes = [axis for axis in grid_axes(results) if axis not in absent or axis in needed]
+    axes = [axis for axis in grid_axes(results) if axis not in silent or (axis in needed and axis != PYTHON)]
     if probes != deciding:
         # A clash says nothing about an environment that lacks one of its sides.
         results = [each for result in results if (each := narrowed(result, probes, keep_clash=not absent))]
     needed = list(dict.fromkeys([*axes, *needed]))
-    return Evidence(result_set.source, results, probes, axes, needed, () if asked else tuple(absent))
+    return Evidence(result_set.source, results, probes, axes, needed, () if asked else tuple(absent), bool(asked))
 
 
 def narrowed(result: CellResult, probes: Sequence[str], *, keep_clash: bool) -> CellResult | None:

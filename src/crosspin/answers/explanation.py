@@ -1,19 +1,20 @@
 """The cause of a matched failure, the versions that it affects, and the way out."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from crosspin.answers.evidence import narrowed
-from crosspin.answers.matching import Match, find_matches
+from crosspin.answers.matching import Match, recorded
 from crosspin.answers.nearest import Suggester
-from crosspin.answers.pins import pins_of
+from crosspin.answers.pins import pins_of, pip_command
 from crosspin.answers.regions import Space, as_bits
 from crosspin.answers.rules import contradicting
-from crosspin.answers.versions import grid_axes, minor, parsed
+from crosspin.answers.versions import grid_axes, parsed
+from crosspin.probes.libraries import libraries
 from crosspin.results.model import CellResult, ProbeResult, Status
 from crosspin.utils.text import count
 
+YOURS = "your environment"  # what a fix is for, where the text gives its versions
 _REGIONS = 4
 
 
@@ -24,6 +25,17 @@ class Fix:
     changes: list[str]
     pins: dict[str, str]
     workarounds: list[str]
+    following: Sequence[str] = ()  # as in a `Suggestion`
+
+    @property
+    def moved(self) -> dict[str, str]:
+        changed = {change.partition(" ")[0] for change in self.changes}
+        return {package: version for package, version in self.pins.items() if package in changed}
+
+    @property
+    def command(self) -> str:
+        """Give the install command, or nothing if the versions can stay."""
+        return " ".join([pip_command(self.pins), *self.following]) if self.changes else ""
 
 
 @dataclass(frozen=True)
@@ -38,10 +50,8 @@ class Explanation:
     alternatives: list[Fix] = field(default_factory=list)
 
 
-def explain_match(
-    match: Match, matrices: Mapping[str, Sequence[CellResult]], versions: Mapping[str, str]
-) -> Explanation:
-    """`versions` are those that the log mentions. The fix starts from the failing cell that is most like them."""
+def explain_match(match: Match, matrices: Mapping[str, Sequence[CellResult]]) -> Explanation:
+    """Explain it by the newest cell that has it, in the largest table."""
     matrices = {cell.matrix: matrices[cell.matrix] for cell in match.cells}
     grids = {name: grid_axes(results) for name, results in matrices.items()}
 
@@ -52,16 +62,19 @@ def explain_match(
     fixable = {grid_position(cell) for results in matrices.values() for cell in results if cell.works}
 
     def likeness(cell: CellResult) -> tuple[object, ...]:
-        shared = sum(minor(cell.versions[each]) == minor(versions[each]) for each in versions if each in cell.versions)
         newest = [*map(parsed, cell.axes.values())]
         is_fixable = cell.status != "pass" and grid_position(cell) in fixable
-        return shared, len(matrices[cell.matrix]), -len(cell.axes), is_fixable, newest
+        return len(matrices[cell.matrix]), -len(cell.axes), is_fixable, newest
 
     example = max(match.cells, key=likeness)
     shown = {id(each) for each in match.probes}
     own = [each for each in example.results if id(each) in shown] or match.probes[:1]
     findings = [finding for probe in own[:1] for finding in probe.findings[:1]]
-    cause = [f"{own[0].probe} fails at {own[0].stage}."] if own else [example.reason]
+    cause = [f"{own[0].probe} fails at {own[0].stage}."]
+    results = matrices[example.matrix]
+    if example.ran and own[0].advisory:  # the cell itself may pass, as other probes decide
+        results = list(filter(None, (narrowed(cell, [own[0].probe], keep_clash=False) for cell in results)))
+        example = next(cell for cell in results if cell.name == example.name)
     rescuers = [
         other.id.workaround
         for cell in match.cells
@@ -70,36 +83,32 @@ def explain_match(
         if any(id(each) in shown and each.probe == other.id.base for each in cell.results)
     ]
     return Explanation(
-        message=match.message if match.probes else example.reason,
-        wording=f"reported ({match.reported})" if match.reported else "measured",
-        status=own[0].status if own else "conflict",
+        message=match.message,
+        wording="measured",
+        status=own[0].status,
         cause=[*cause, *(line for each in findings for line in (each.describe(), each.advice) if line)],
         affected=_affected(match, matrices),
         workarounds=sorted(set(rescuers), key=rescuers.count, reverse=True),
-        fix=_fix(example, matrices[example.matrix]),
+        fix=_fix(example, results),
     )
 
 
-def explain_export(
-    text: str, tables: Mapping[str, Sequence[CellResult]], versions: Mapping[str, str]
-) -> Iterator[Explanation]:
-    """A cell of these tables holds many exports, so one stands for the error: one that the log names, if any."""
-    words = set(re.findall(r"[a-z0-9-]+", text.lower().replace("_", "-")))
-    for match in find_matches(text, [each for results in tables.values() for each in results])[:1]:
-        exports = list(dict.fromkeys(export for each in match.probes if (export := each.id.export)))
-        probe = str(max(exports, key=lambda each: each.architecture in words))
-        kept = {name: [narrowed(each, [probe], keep_clash=False) for each in cells] for name, cells in tables.items()}
-        alone = {name: list(filter(None, cells)) for name, cells in kept.items()}
-        for own in find_matches(text, [each for results in alone.values() for each in results])[:1]:
-            found = explain_match(own, alone, versions)
-            yield replace(found, cause=[*found.cause, f"{count(len(exports), 'measured export')} can fail so."])
+def explain_export(match: Match, tables: Mapping[str, Sequence[CellResult]], named: Collection[str]) -> Explanation:
+    """Explain it by one of the many exports in a cell: that of an architecture in `named`, if there is one."""
+    exports = list(dict.fromkeys(export for probe in match.probes if (export := probe.id.export)))
+    probe = str(max(exports, key=lambda export: export.architecture in named))
+    kept = {name: [narrowed(cell, [probe], keep_clash=False) for cell in cells] for name, cells in tables.items()}
+    alone = {name: list(filter(None, cells)) for name, cells in kept.items()}
+    errors = recorded([cell for results in alone.values() for cell in results])
+    found = explain_match(next(own for own in errors if own.signature == match.signature), alone)
+    return replace(found, cause=[*found.cause, f"{count(len(exports), 'measured export')} can fail so."])
 
 
 def _affected(match: Match, matrices: Mapping[str, Sequence[CellResult]]) -> list[str]:
     """Cells in which only an advisory probe has the error are listed apart: the main job does not meet it there."""
     deciding = [each for each in match.probes if not each.advisory]
     advisory = [each for each in match.probes if each.advisory]
-    failing = _showing(match.cells, deciding) if match.probes else {cell.name for cell in match.cells}
+    failing = _showing(match.cells, deciding)
     noted = _showing(match.cells, advisory) - failing
     lines = []
     for results in matrices.values():
@@ -130,6 +139,10 @@ def _fix(failing: CellResult, results: Sequence[CellResult]) -> Fix | None:
     working = Suggester(results).for_cell(failing)
     if working is None:
         return None
-    pins, before = pins_of(working), failing.versions
+    before, followers = failing.versions, libraries().followers
+    moved = [
+        name for name, version in pins_of(working).items() if before.get(name) != version and name not in followers
+    ]
+    pins = pins_of(working, [*working.axes, *moved])  # the user's own toolchain stays, unless it is the cause
     changes = [f"{each} {before[each]} -> {pins[each]}" for each in pins if before.get(each, pins[each]) != pins[each]]
     return Fix(failing.name, working.name, changes, pins, list(working.rescued_by[-1:]))

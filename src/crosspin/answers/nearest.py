@@ -1,15 +1,17 @@
-"""Finds the nearest measured environment that works: fewest packages changed, then smallest steps."""
+"""Finds the nearest measured environment that works: the cheapest changes, then the smallest steps."""
 
 import bisect
 import functools
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from crosspin.answers.pins import pins_of, pip_command
-from crosspin.answers.versions import grid_axes, minor, parsed, same, version_in
+from crosspin.answers.versions import change_cost, fits, grid_axes, minor, parsed, version_in
 from crosspin.matrix.model import PYTHON
+from crosspin.probes.libraries import libraries
 from crosspin.results.model import CellResult
 
 Wanted = Mapping[str, str | SpecifierSet]  # an exact version, or a range
@@ -35,8 +37,10 @@ def _working_best_first(results: Sequence[CellResult]) -> list[CellResult]:
     return sorted((result for result in results if result.works), key=merit, reverse=True)
 
 
-def fits(version: str, wanted: str | SpecifierSet) -> bool:
-    return same(version, wanted) if isinstance(wanted, str) else wanted.contains(parsed(version), prereleases=True)
+def deciding_versions(result: CellResult) -> dict[str, str]:
+    """Give a cell's Python and pins, without the helpers that differ from cell to cell only by its date."""
+    helpers = set(libraries().followers) - set(libraries().always_needed) - result.axes.keys()
+    return {name: version for name, version in pins_of(result).items() if name not in helpers} | {PYTHON: result.python}
 
 
 class Suggester:
@@ -47,39 +51,45 @@ class Suggester:
         self._working = _working_best_first(results)
         self._by_version = functools.cache(self._index)
         self._minors = functools.cache(self._measured_minors)
-        self._steps = functools.cache(self.steps)
+        self._steps = functools.cache(self._minors_apart)
+        self._by_cost = functools.cache(self._priced)
 
     def for_cell(self, result: CellResult) -> CellResult | None:
-        return result if result.works and not result.stale else self.nearest({**pins_of(result), PYTHON: result.python})
+        return result if result.works and not result.stale else self.nearest(deciding_versions(result))
 
     def nearest(self, wanted: Wanted, keep: Collection[str] = (), *, unpatched: bool = False) -> CellResult | None:
         """Packages in `keep` must stay as wanted. With `unpatched`, cells that need a workaround are left out."""
         allowed = (1 << len(self._working)) - 1
         if unpatched:
             allowed = sum(1 << number for number, each in enumerate(self._working) if each.status == "pass")
-        by_changes = [allowed]  # the cells that change at most so many of the packages seen so far
+        totals = {0: allowed}  # the cells by what their changes cost, in the packages seen so far
         for package, version in wanted.items():
-            versions = self._by_version(package).items()
-            stays = sum(cells for held, cells in versions if held is None or fits(held, version))
-            allowed &= stays if package in keep else allowed
-            by_changes = [
-                now & stays | fewer for now, fewer in zip([*by_changes, allowed], [0, *by_changes], strict=True)
-            ]
-        cells = next((each & allowed for each in by_changes if each & allowed), 0)
+            following: dict[int, int] = defaultdict(int)
+            for cost, priced in self._by_cost(package, version).items():
+                for total, cells in totals.items() if not cost or package not in keep else ():
+                    following[total + cost] |= cells & priced
+            totals = following
+        cells = next((totals[total] for total in sorted(totals) if totals[total]), 0)
         candidates = [self._working[number] for number, bit in enumerate(bin(cells)[:1:-1]) if bit == "1"]
-        return min(candidates, key=lambda each: self._cost(each, wanted), default=None)
+        return min(candidates, key=lambda each: self._distance(each, wanted), default=None)
 
-    def _cost(self, result: CellResult, wanted: Wanted) -> tuple[float, bool]:
+    def _priced(self, package: str, wanted: str | SpecifierSet) -> dict[int, int]:
+        priced: dict[int, int] = defaultdict(int)
+        for held, cells in self._by_version(package).items():
+            priced[change_cost(wanted, held) if held else 0] |= cells
+        return priced
+
+    def _distance(self, result: CellResult, wanted: Wanted) -> tuple[float, bool]:
         steps = sum(self._steps(package, version_in(result, package), each) for package, each in wanted.items())
         return round(steps, 3), result.status != "pass"
 
-    def steps(self, package: str, held: str | None, wanted: str | SpecifierSet) -> float:
+    def _minors_apart(self, package: str, held: str | None, wanted: str | SpecifierSet) -> float:
         """How many measured minors lie between the two, so that 4.57 is one step from 5.0."""
         if held is None or fits(held, wanted):
             return 0
         if not isinstance(wanted, str):
             ends = [part.version.removesuffix(".*") for part in wanted if part.operator != "==="]
-            return min((self.steps(package, held, end) for end in ends), default=1) or _PATCH_STEP
+            return min((self._steps(package, held, end) for end in ends), default=1) or _PATCH_STEP
         if minor(held) == minor(wanted):
             return _PATCH_STEP
         low, high = sorted((minor(held), minor(wanted)))

@@ -1,11 +1,12 @@
 """The results that answers rest on: a project's own, or those that ship with crosspin."""
 
 import functools
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from crosspin.answers.pairs.table import PairTable, is_pair_table
+from crosspin.answers.versions import grid_axes, ordered, parsed
 from crosspin.matrix.model import MatrixFile
 from crosspin.project import Project
 from crosspin.results.baseline import platforms_to_ask
@@ -19,7 +20,7 @@ _PACKAGE = Path(__file__).parent.parent
 SHIPPED = _PACKAGE / "reports" if (_PACKAGE / "reports").is_dir() else _PACKAGE.parent.parent / "reports"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ResultSet:
     source: str
     matrices: dict[str, list[CellResult]]
@@ -29,16 +30,40 @@ class ResultSet:
     pairs: list[PairTable] = field(default_factory=list)
     is_shipped: bool = True
 
-    @property
+    @functools.cached_property
     def every_result(self) -> list[CellResult]:
         """But for the tables of exports."""
         return [each for results in (*self.matrices.values(), *(t.results for t in self.pairs)) for each in results]
 
-    def only(self, matrices: Collection[str]) -> "ResultSet":
-        chosen = {name: results for name, results in self.with_exports.matrices.items() if name in matrices}
-        return replace(self, matrices=chosen, exports={}, pairs=[])
+    @functools.cached_property
+    def axes(self) -> dict[str, list[str]]:
+        """By matrix, the axes of its grid."""
+        return {name: grid_axes(results) for name, results in self.matrices.items()}
 
-    @property
+    @functools.cached_property
+    def working(self) -> Callable[[str], list[str]]:
+        """Lists the final releases of a package that were in a run that worked, oldest first."""
+        locks = [result.versions for result in self.every_result if result.works]
+
+        @functools.cache
+        def releases(package: str) -> list[str]:
+            found = ordered(version.partition("+")[0] for lock in locks if (version := lock.get(package)))
+            return [version for version in found if not parsed(version).is_prerelease]
+
+        return releases
+
+    @functools.cached_property
+    def only(self) -> Callable[[tuple[str, ...]], "ResultSet"]:
+        """Gives the set with only these matrices."""
+
+        @functools.cache
+        def chosen(names: tuple[str, ...]) -> ResultSet:
+            matrices = {name: results for name, results in self.with_exports.matrices.items() if name in names}
+            return replace(self, matrices=matrices, exports={}, pairs=[])
+
+        return chosen
+
+    @functools.cached_property
     def with_exports(self) -> "ResultSet":
         return replace(self, matrices=self.matrices | self.exports, exports={})
 

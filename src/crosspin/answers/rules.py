@@ -15,6 +15,7 @@ class Rule:
     region: Region
     failure: str
     cause: Cause
+    stage: str
     culprits: tuple[Culprit, ...] = ()  # what a search found, which may be no axis
 
     def __str__(self) -> str:
@@ -40,7 +41,7 @@ def derive_rules(results: Sequence[CellResult], limit: int = MAX_RULES) -> list[
         statement = f"{describe_cause(cause, probes)}{rescue}"
         culprits = _shared_culprits([results[number] for number in shown])
         for region in space.cover(as_bits(shown), contradicting(results, shown, probes), cause.what):
-            rules.append(Rule(region, statement, cause, culprits))
+            rules.append(Rule(region, statement, cause, probes[0].stage if probes else "resolve", culprits))
     return sorted(rules, key=lambda rule: (-rule.region.cells, str(rule)))[:limit]
 
 

@@ -5,9 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from crosspin.answers.evidence import Evidence
-from crosspin.answers.nearest import fits
+from crosspin.answers.nearest import Wanted, deciding_versions
 from crosspin.answers.pasted.environment import Environment
-from crosspin.answers.pins import pins_of
+from crosspin.answers.pins import pins_of, pip_command
+from crosspin.answers.versions import fits
 from crosspin.matrix.model import PYTHON
 from crosspin.probes.ids import split_workarounds
 from crosspin.probes.libraries import libraries
@@ -25,24 +26,43 @@ class Suggestion:
     platform: str
     absent: list[str]  # installed here, and not in the measured cell
     basis: str = "measured"  # or "inferred", from the runs of each pair
+    following: Sequence[str] = ()  # built for one release of a package that moves, so the installer must move them
+
+    @property
+    def command(self) -> str:
+        return " ".join([pip_command(self.pins), *self.following])
 
 
-def suggest(evidence: Evidence, environment: Environment, keep: Collection[str]) -> list[Suggestion]:
-    """The nearest working cell and, if that needs a workaround, the nearest that needs none."""
-    may_move = set(libraries().companions) - set(libraries().kept_companions)
-    matters = [*evidence.needed, *(each for each in evidence.relevant if each not in may_move), *keep]
-    wanted = {package: version for package, version in environment.wanted.items() if package in matters}
+def working_cells(evidence: Evidence, wanted: Wanted, keep: Collection[str] = ()) -> list[CellResult]:
+    """List the nearest working cell and, if that needs a workaround, the nearest that needs none."""
     nearest = evidence.suggester.nearest(wanted, keep)
     plain = evidence.suggester.nearest(wanted, keep, unpatched=True) if nearest and nearest.rescued_by else None
-    return [_suggestion(cell, evidence, environment, keep) for cell in (nearest, plain) if cell]
+    return [cell for cell in (nearest, plain) if cell]
 
 
-def _suggestion(cell: CellResult, evidence: Evidence, environment: Environment, keep: Collection[str]) -> Suggestion:
-    extra_axes = [axis for axis in cell.axes if environment.names(axis)]
-    pins = pins_of(cell, [*evidence.needed, *extra_axes, *keep])
+def pins_for(cell: CellResult, evidence: Evidence) -> dict[str, str]:
+    """Give what a cell's pass rests on. The user's program may need other helpers than a probe that they named."""
+    added = [axis for axis in cell.axes if axis not in evidence.unjudged]
+    helpers = set(libraries().always_needed if evidence.is_asked else libraries().followers)
+    return pins_of(cell, [*(package for package in evidence.needed if package not in helpers), *added])
+
+
+def suggest(
+    evidence: Evidence, start: CellResult | None, environment: Environment, keep: Collection[str]
+) -> list[Suggestion]:
+    """Search from the cell that speaks for the environment or, where none does, from its own versions."""
+    given = environment.wanted
+    wanted: Wanted = (
+        deciding_versions(start) if start else {name: given[name] for name in evidence.needed if name in given}
+    )
+    cells = working_cells(evidence, {**wanted, **{package: given[package] for package in keep}}, keep)
+    return [_suggestion(cell, pins_for(cell, evidence) | pins_of(cell, keep), environment) for cell in cells]
+
+
+def _suggestion(cell: CellResult, pins: dict[str, str], environment: Environment) -> Suggestion:
     return Suggestion(
         pins=pins,
-        workarounds=_workarounds(cell),
+        workarounds=workarounds_of(cell),
         changes=changes_to(pins, environment),
         cell=cell.name,
         python=cell.python,
@@ -59,11 +79,11 @@ def changes_to(pins: Mapping[str, str], environment: Environment) -> list[str]:
 
 def as_it_is(cell: CellResult) -> Suggestion:
     """For a cell of the user's own versions that a workaround rescues."""
-    return Suggestion(pins_of(cell), _workarounds(cell), [], cell.name, cell.python, cell.platform, [])
+    return Suggestion(pins_of(cell), workarounds_of(cell), [], cell.name, cell.python, cell.platform, [])
 
 
-def _workarounds(cell: CellResult) -> list[str]:
-    """The later of two workarounds is the more general one."""
+def workarounds_of(cell: CellResult) -> list[str]:
+    """Name the workarounds that a cell needs. Of two ways, the later is the more general."""
     return split_workarounds(cell.rescued_by[-1]) if cell.rescued_by else []
 
 

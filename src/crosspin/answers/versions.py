@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterable, Sequence
 
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from crosspin.matrix.model import PYTHON
@@ -10,6 +11,8 @@ from crosspin.probes.libraries import libraries
 from crosspin.results.model import CellResult
 
 parsed = functools.cache(Version)
+# What a change costs a fix. So two upgrades beat one downgrade, unless they cross a major release.
+UPGRADE, NEW_MAJOR, DOWNGRADE, PRE_RELEASE = 1, 2, 3, 5
 
 
 @functools.cache
@@ -21,6 +24,26 @@ def minor(version: str) -> tuple[int, ...]:
 
 def same(one: str, other: str) -> bool:
     return parsed(one) == parsed(other)
+
+
+def fits(version: str, wanted: str | SpecifierSet) -> bool:
+    return same(version, wanted) if isinstance(wanted, str) else wanted.contains(parsed(version), prereleases=True)
+
+
+@functools.cache
+def allows(specifier: str, version: str) -> bool:
+    return fits(version, SpecifierSet(specifier))
+
+
+def change_cost(wanted: str | SpecifierSet, version: str) -> int:
+    """Price the move to a version."""
+    if fits(version, wanted):
+        return 0
+    if parsed(version).is_prerelease:
+        return PRE_RELEASE
+    if not isinstance(wanted, str) or parsed(version) < parsed(wanted):
+        return DOWNGRADE
+    return NEW_MAJOR if parsed(version).major > parsed(wanted).major else UPGRADE
 
 
 def ordered(versions: Iterable[str]) -> list[str]:

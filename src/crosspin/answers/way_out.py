@@ -5,99 +5,135 @@ from dataclasses import replace
 
 from crosspin.answers.jobs import Inquiry, Part
 from crosspin.answers.pairs.fixes import FixFinder, Versions
-from crosspin.answers.pairs.table import IMPORT, Outcome, PairTable
+from crosspin.answers.pairs.table import IMPORT, PairTable
 from crosspin.answers.pairs.verdict import missing_bound, missing_undeclared, newest_allowed
 from crosspin.answers.pasted.environment import Environment
 from crosspin.answers.suggestion import Suggestion, changes_to, suggest
 from crosspin.answers.versions import has_wheels
 from crosspin.matrix.model import PYTHON
+from crosspin.probes.libraries import libraries
 
 
-def ways_out(
-    inquiry: Inquiry, parts: Sequence[Part], environment: Environment, keep: Collection[str]
-) -> list[Suggestion]:
-    """The best first. A conversion's measured cell goes before the pairs, which are then fitted around it."""
-    tables = [part for part in parts if part.evidence]
-    unsure = sorted((each for each in tables if each.judgement.exit_status), key=lambda each: not each.judgement.fails)
+def ways_out(inquiry: Inquiry, parts: Sequence[Part], keep: Collection[str] = ()) -> list[Suggestion]:
+    """List the fixes, the best first. A conversion's measured cell goes first, and the pairs are fitted around it."""
     fails_by_pair = any(part.judgement.fails for part in parts if not part.evidence)
+    tables = [part for part in parts if part.evidence and not (part.is_assumed and fails_by_pair)]
+    unsure = sorted((part for part in tables if part.judgement.exit_status), key=lambda part: not part.judgement.fails)
     if unsure and (unsure[0].judgement.fails or not fails_by_pair):
-        evidence = next(part.evidence for part in tables if part.job == unsure[0].job and part.evidence)
-        found = [_fitted(inquiry, environment, keep, each) for each in suggest(evidence, environment, keep)]
-    elif fails_by_pair:
-        converting = [each for part in tables if part.judgement.status == "pass" for each in part.packages]
-        found = [_fitted(inquiry, environment, [*keep, *converting]) or _fitted(inquiry, environment, keep)]
-    else:
-        found = []
-    return [_for_this_environment(each, environment) for each in found if each]
+        of_job = [part for part in tables if part.job == unsure[0].job]
+        return _by_cell(inquiry, next((part for part in of_job if part.judgement.start), of_job[0]), keep)
+    if fails_by_pair:
+        converting = [package for part in tables if part.judgement.status == "pass" for package in part.packages]
+        held = [
+            package for package, built in libraries().built_for.items() if any(map(inquiry.environment.names, built))
+        ]
+        found = _by_pairs(inquiry, [*keep, *converting, *held]) or _by_pairs(inquiry, keep)
+        failing = {package for part in parts if part.judgement.fails and not part.evidence for package in part.packages}
+        covering = [part for part in parts if part.evidence and failing <= set(part.packages)]
+        return found or [way for part in covering[:1] for way in _by_cell(inquiry, part, keep)]
+    return []
 
 
-def _fitted(
-    inquiry: Inquiry, environment: Environment, keep: Collection[str], base: Suggestion | None = None
-) -> Suggestion | None:
-    held = base.pins if base else {}
-    given = _given(inquiry, environment, held)
-    tables = [each for each in inquiry.shipped.pairs if each.job == IMPORT or each in inquiry.pairs]
+def _by_cell(inquiry: Inquiry, part: Part, keep: Collection[str]) -> list[Suggestion]:
+    assert part.evidence
+    environment, found = inquiry.environment, list[Suggestion]()
+    unused = [name for name in part.evidence.needed if part.is_assumed and name not in libraries().followers]
+    for base in suggest(part.evidence, part.judgement.start, environment, keep):
+        held = {name: version for name, version in base.pins.items() if environment.names(name) or name not in unused}
+        ran = next(cell.versions for cell in part.evidence.results if cell.name == base.cell)
+        ways = fitted(inquiry, replace(base, pins=held), keep)
+        found += (replace(way, basis="measured") if way.pins.items() <= ran.items() else way for way in ways)
+    return found
+
+
+def fitted(inquiry: Inquiry, base: Suggestion, keep: Collection[str] = ()) -> list[Suggestion]:
+    """Add to a fix what the environment's other packages then need. The list is empty if they cannot be fitted."""
+    fixes = _mended(inquiry, base.pins, keep)[1][:1]
+    ways = (base if pins == base.pins else replace(base, pins=pins, basis="inferred") for pins in fixes)
+    return [_for_this_environment(way, inquiry) for way in ways]
+
+
+def _by_pairs(inquiry: Inquiry, keep: Collection[str]) -> list[Suggestion]:
+    """List the best fix, and the best that moves none of the same packages."""
+    tables, fixes = _mended(inquiry, {}, keep)
+    given = _given(inquiry)
+    moved = [{package for package in pins if pins[package] != given.get(package)} for pins in fixes]
+    others = [pins for pins, packages in zip(fixes, moved, strict=True) if packages.isdisjoint(moved[0]) and packages]
+    found = []
+    for pins in (*fixes[:1], *others[:1]):
+        outcomes = {table: table.outcome(*(pins[package] for package in table.packages)) for table in tables}
+        # With no pair moved, installing the same pins puts back the dependencies that broke their bounds.
+        by_change = sorted(tables, key=lambda table: all(pins[name] == given[name] for name in table.packages))
+        for cell in [outcome.cell for table in by_change if (outcome := outcomes[table])][:1]:
+            basis = "measured" if pins.items() <= cell.versions.items() else "inferred"
+            suggestion = Suggestion(pins, [], [], cell.name, cell.python, cell.platform, [], basis)
+            found.append(_for_this_environment(suggestion, inquiry))
+    return found
+
+
+def _mended(inquiry: Inquiry, held: Versions, keep: Collection[str]) -> tuple[list[PairTable], list[Versions]]:
+    """Give the tables that bear on the environment with `held` in it, and the pins with which all of them work."""
+    given = held | _given(inquiry)
+    usable = [table for table in inquiry.shipped.pairs if table.job == IMPORT or table in inquiry.pairs]
     # The measured cell has run the pairs among its own pins.
-    tables = [each for each in tables if set(each.packages) <= given.keys() and not set(each.packages) <= held.keys()]
-    if not tables:
-        return base
-    python = environment.wanted.get(PYTHON, "")
-    mender = FixFinder(tables, inquiry.declared, given, python if isinstance(python, str) else "")
-    mended = mender.mend(given | held, {*keep, *held})
-    if mended is None:
-        return None
-    pins = held | {package: mended[package] for table in tables for package in table.packages}
-    if base:
-        basis = base.basis if pins == held else "inferred"
-        return replace(base, pins=pins, changes=changes_to(pins, environment), basis=basis)
-    outcomes = [(table, table.outcome(*(pins[each] for each in table.packages))) for table in tables]
-    moved = [each for table, each in outcomes if each and any(pins[name] != given[name] for name in table.packages)]
-    # With no pair moved, installing the same pins puts back the dependencies that broke their bounds.
-    cells = [each.cell for each in moved] or [each.cell for _, each in outcomes if each]
-    if not cells:
-        return None
-    pins |= _undeclared(environment, [each for _, each in outcomes if each])
-    basis = "measured" if pins.items() <= cells[0].versions.items() else "inferred"
-    broken = {each.package for each in inquiry.declared.breaches(environment.versions | pins) if each.asker in pins}
-    follow = [f"{each} {environment.versions[each]} -> what these need" for each in sorted(broken - pins.keys())]
-    changes = [*changes_to(pins, environment), *follow]
-    return Suggestion(pins, [], changes, cells[0].name, cells[0].python, cells[0].platform, [], basis)
+    tables = [table for table in usable if set(table.packages) <= given.keys() and set(table.packages) - held.keys()]
+    choices = {package: _choices(inquiry, package) for table in tables for package in table.packages}
+    fixes = FixFinder(tables, inquiry.declared, given, choices).mend(given | held, {*keep, *held})
+    return tables, [_completed(inquiry, held | {package: fix[package] for package in choices}) for fix in fixes]
 
 
-def _undeclared(environment: Environment, outcomes: Sequence[Outcome]) -> Versions:
-    """At the versions that the cells ran with."""
-    return {
-        package: cell.versions[package]
-        for cell, _ in outcomes
-        for library in cell.axes
-        for package in missing_undeclared(library, environment)
-        if package in cell.versions
+def _given(inquiry: Inquiry) -> Versions:
+    """Give each package of a pair at the version that it has, or that an installer would give it."""
+    pairs = ((table, package) for table in inquiry.shipped.pairs for package in table.packages)
+    return {name: version for table, name in pairs if (version := newest_allowed(table, name, inquiry.environment))}
+
+
+def _choices(inquiry: Inquiry, package: str) -> list[str]:
+    python = inquiry.environment.wanted.get(PYTHON)
+    releases = inquiry.shipped.working(package)
+    return [release for release in releases if has_wheels(package, release, python if isinstance(python, str) else "")]
+
+
+def _completed(inquiry: Inquiry, pins: Versions) -> Versions:
+    """Add what the environment lacks, where an installer would leave it out or take a release that fails."""
+    environment, imports = inquiry.environment, [table for table in inquiry.shipped.pairs if table.job == IMPORT]
+    for package in [package for library in pins for package in missing_undeclared(library, environment)]:
+        pins = pins | _newest(package, inquiry.shipped.working(package))
+    for table in imports if not environment.is_whole else ():
+        if not environment.names(table.dependency) and any(missing_bound(table, Environment(pins))):
+            users = [other for other in imports if other.dependency == table.dependency and other.library in pins]
+            fitting = [
+                release
+                for release in _choices(inquiry, table.dependency)
+                if all((found := user.outcome(pins[user.library], release)) and found.cell.works for user in users)
+            ]
+            pins = pins | _newest(table.dependency, fitting)
+    return pins
+
+
+def _newest(package: str, releases: Sequence[str]) -> Versions:
+    return {package: releases[-1]} if releases else {}
+
+
+def _for_this_environment(suggestion: Suggestion, inquiry: Inquiry) -> Suggestion:
+    """Say what moves with the pins, and use the user's own names for the packages."""
+    environment, pins = inquiry.environment, suggestion.pins
+    new = {name: version for name, version in pins.items() if environment.versions.get(name) != version}
+    following = [name for package in new for name in libraries().built_for.get(package, ()) if environment.names(name)]
+    following = [name for name in following if name not in pins]
+    broken = {
+        breach.package for breach in inquiry.declared.breaches(environment.versions | pins) if breach.asker in pins
     }
-
-
-def _given(inquiry: Inquiry, environment: Environment, held: Versions) -> Versions:
-    """Each package of a pair at the version that it has, or that an installer would give it."""
-    given: Versions = dict(held)
-    for table in inquiry.shipped.pairs:
-        for package in table.packages:
-            if version := newest_allowed(table, package, environment):
-                given[package] = version
-    for table in inquiry.shipped.pairs:
-        if table.job == IMPORT and not environment.is_whole and table.library in given and _requires(table, given):
-            given.setdefault(table.dependency, table.versions[table.dependency][-1])
-    return given
-
-
-def _requires(table: PairTable, given: Versions) -> bool:
-    """Whether installing the library brings in a dependency that it may need a bound on."""
-    return any(missing_bound(table, Environment({table.library: given[table.library]})))
-
-
-def _for_this_environment(suggestion: Suggestion, environment: Environment) -> Suggestion:
-    """With the user's own names for the packages, and the change of Python that older releases call for."""
-    python, changes = environment.wanted.get(PYTHON), suggestion.changes
-    new = {name: each for name, each in suggestion.pins.items() if environment.versions.get(name) != each}
+    moving = (name for name in [*sorted(broken - pins.keys()), *following] if name in environment.versions)
+    changes = changes_to(pins, environment)
+    changes += (f"{name} {environment.versions[name]} -> what these need" for name in moving)
+    # A few pins may leave out the toolchain, and it is then taken to be as in the cell.
+    lacking = (
+        name for name in new if not environment.names(name) and (environment.is_whole or name in libraries().followers)
+    )
+    changes += (f"{name} to {pins[name]}" for name in lacking)
+    python = environment.wanted.get(PYTHON)
     if isinstance(python, str) and not all(has_wheels(name, version, python) for name, version in new.items()):
-        changes = [*changes, f"{PYTHON} {python} -> {suggestion.python}"]
-    pins = {environment.stand_ins.get(package, package): version for package, version in suggestion.pins.items()}
-    return replace(suggestion, pins=pins, changes=changes)
+        changes.append(f"{PYTHON} {python} -> {suggestion.python or 'an older one'}")
+    pins = {environment.stand_ins.get(package, package): version for package, version in pins.items()}
+    return replace(suggestion, pins=pins, changes=changes, following=following)

@@ -2,7 +2,7 @@
 
 import contextlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import msgspec
 
@@ -27,6 +27,18 @@ def print_json(**fields: object) -> None:
 
 def print_fields(report: object, *names: str) -> None:
     print_json(**{name: getattr(report, name) for name in names})
+
+
+def fix_lines(
+    changes: Sequence[str], command: str, workarounds: Sequence[str], *, is_alternative: bool = False
+) -> Iterator[str]:
+    """Say what to change, and give the command if any version does."""
+    steps = [f"change {', '.join(changes)}" if changes else "keep your versions"]
+    steps += [f"use the workaround {' and '.join(workarounds)}, below"] if workarounds else []
+    sentence = f"{'or ' if is_alternative else ''}{', and '.join(steps)}"
+    yield f"{sentence[0].upper()}{sentence[1:]}{':' if changes else '.'}"
+    if changes:
+        yield f"  {command}"
 
 
 def workaround_lines(joined: str) -> Iterator[str]:

@@ -38,7 +38,6 @@ class Libraries(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename=
     always_needed: tuple[str, ...] = ()
     assumed_needs: tuple[str, ...] = ()
     companions: tuple[str, ...] = ()
-    kept_companions: tuple[str, ...] = ()
     followers: tuple[str, ...] = ()
     shown: tuple[str, ...] = ()
     likely_axes: tuple[str, ...] = ()
@@ -55,6 +54,7 @@ class Libraries(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename=
     stand_ins: dict[str, str] = {}
     notable: tuple[str, ...] = ()
     undeclared: dict[str, tuple[str, ...]] = {}
+    built_for: dict[str, tuple[str, ...]] = {}
     first_wheels: dict[str, dict[str, str]] = {}
 
 

@@ -10,7 +10,7 @@ from crosspin.answers.pins import pins_of, pip_command
 from crosspin.probes.catalogue import workaround_files
 from crosspin.probes.export.workarounds import GENERAL
 from crosspin.report import markup
-from crosspin.report.marks import MARKS, probe_rescuers
+from crosspin.report.marks import mark, probe_rescuers, tally
 from crosspin.report.markup import code, text
 from crosspin.report.table import Table
 from crosspin.results import verdict
@@ -46,8 +46,8 @@ def _page(tables: Sequence[Table]) -> Iterator[str]:
         library = table.matrix.grid_axes[0].package
         for result in table.results:
             releases[table.platform, library, Version(result.axes[library])].append(result)
-    shown = {probe.status for cells in releases.values() for cell in cells for probe in cell.results}
-    yield markup.bullets([*(f"{each.emoji} {each.meaning}" for key, each in MARKS.items() if key in shown), *_WORDS])
+    shown = {mark(probe.status, probe.stage) for cells in releases.values() for cell in cells for probe in cell.results}
+    yield markup.bullets([*(f"{sign.emoji} {sign.meaning}" for sign in tally(shown)), *_WORDS])
     if missing := [entry.name for table in tables for entry in table.entries if not entry.result or entry.result.stale]:
         yield f"Left out, as they have no current result: {' '.join(map(code, missing))}."
     for (platform, library, version), cells in sorted(releases.items(), reverse=True):
@@ -98,7 +98,7 @@ def _mark(run: _Run | None, errors: dict[str, list[str]]) -> str:
     if run is None:
         return " "
     rescuers = probe_rescuers(run.cell, run.probe.probe)
-    words = [MARKS[run.probe.status].emoji, _IMPACTS.get(verdict.impact(run.probe), "")]
+    words = [mark(run.probe.status, run.probe.stage).emoji, _IMPACTS.get(verdict.impact(run.probe), "")]
     variants = [each for each in run.cell.results if each.id.base == run.probe.probe]
     for failed in (each for each in variants if each.error and each.status != "non-finite"):
         signature = error_signature(failed.error)

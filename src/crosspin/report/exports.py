@@ -2,14 +2,21 @@
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import msgspec
 
-from crosspin.report.table import Table
-from crosspin.results.model import SCHEMA
+from crosspin.report.marks import entry_mark, probe_rescuers
+from crosspin.report.table import Entry, Table
+from crosspin.results.model import SCHEMA, CellResult, ProbeResult
+from crosspin.results.verdict import describe
 from crosspin.utils.text import printable
 
+_COLUMNS = (
+    *("matrix", "platform", "cell", "pins", "status", "rescued_by", "stage", "reason", "cutoff", "date", "basis"),
+    *("probe", "mark"),
+)
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -20,19 +27,45 @@ def as_json(tables: Sequence[Table]) -> str:
     ).decode()
 
 
-def as_csv(tables: Sequence[Table]) -> str:
+class Row(NamedTuple):
+    """One mark of a page."""
+
+    table: Table
+    versions: Mapping[str, str]
+    mark: str  # its label
+    result: CellResult | None  # of the run that it stands on
+    name: str = ""
+    probe: ProbeResult | None = None  # if it stands for only one
+    is_inferred: bool = False
+
+
+def entry_rows(table: Table, entries: Iterable[Entry]) -> list[Row]:
+    return [
+        Row(table, entry.versions, entry_mark(entry).label, entry.inferred or entry.result, entry.name)
+        for entry in entries
+    ]
+
+
+def as_csv(rows: Iterable[Row]) -> str:
     """Versions stand as `name==version`, or a spreadsheet would read 4.30 as 4.3."""
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(
-        ["matrix", "platform", "cell", "pins", "status", "rescued_by", "stage", "reason", "cutoff", "date", "basis"]
-    )
-    for result in (each for table in tables for each in (*table.all_results, *table.inferred)):
-        pins = " ".join(f"{package}=={version}" for package, version in result.axes.items())
-        outcome = ["stale" if result.stale else result.status, " ".join(result.rescued_by), result.stage, result.reason]
-        row = [result.matrix, result.platform, result.name, pins, *outcome, result.cutoff, result.date, result.basis]
-        writer.writerow(map(_as_text, row))
+    writer.writerow(_COLUMNS)
+    for row in rows:
+        pins = " ".join(f"{package}=={version}" for package, version in row.versions.items())
+        fields = [row.table.matrix.name, row.table.platform, row.name, pins, *_outcome(row)]
+        writer.writerow(map(_as_text, [*fields, row.probe.probe if row.probe else "", row.mark]))
     return text.getvalue()
+
+
+def _outcome(row: Row) -> list[str]:
+    result, probe = row.result, row.probe
+    if result is None:
+        return [""] * 7
+    own, rescuers = (probe, probe_rescuers(result, probe.probe)) if probe else (result, result.rescued_by)
+    status, reason = "stale" if result.stale else own.status, describe(probe) if probe else result.reason
+    basis = "inferred" if row.is_inferred else result.basis
+    return [status, " ".join(rescuers), own.stage, reason, result.cutoff, result.date, basis]
 
 
 def _as_text(value: str) -> str:

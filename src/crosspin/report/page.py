@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from crosspin.answers.rules import Rule
 from crosspin.report import markup, wording
 from crosspin.report.layout import tall_grid
-from crosspin.report.marks import MARKS, entry_mark, probe_rescuers, tally, view_mark
+from crosspin.report.marks import entry_mark, mark, probe_rescuers, tally, view_mark
 from crosspin.report.markup import code, text
 from crosspin.report.overview import RULES_BASIS, nothing_works, overview_of
 from crosspin.report.reasons import Reason, group_reasons
@@ -47,7 +47,7 @@ def _page(tables: Sequence[Table]) -> Iterator[str]:
 
 def render_table(table: Table) -> str:
     """Draw only the marks and what they mean, for a page of the project's own."""
-    marks = ", ".join(f"{mark.emoji} {mark.label}" for mark in tally(table.entries))
+    marks = ", ".join(f"{sign.emoji} {sign.label}" for sign in tally(map(entry_mark, table.entries)))
     blocks = [*_grids(table, {}), *_rows(table, {}), f"{marks}. {text(' '.join(wording.conditions(table)))}".strip()]
     return "\n\n".join(blocks)
 
@@ -59,7 +59,8 @@ def _link(shown: str, anchor: str, title: str = "") -> str:
 
 
 def _tally(table: Table) -> str:
-    return ", ".join(f"{mark.emoji} {number:,} {mark.label}" for mark, number in tally(table.entries).items())
+    counts = tally(map(entry_mark, table.entries))
+    return ", ".join(f"{sign.emoji} {number:,} {sign.label}" for sign, number in counts.items())
 
 
 def _overview(table: Table) -> Iterator[str]:
@@ -77,8 +78,8 @@ def _overview(table: Table) -> Iterator[str]:
 
 
 def _rule(rule: Rule) -> str:
-    mark, cells = MARKS[rule.cause.status], count(rule.region.cells, "cell")
-    return f"{mark.emoji} **{text(rule.where)}**: {code(rule.failure)} ({cells})"
+    emoji, cells = mark(rule.cause.status, rule.stage).emoji, count(rule.region.cells, "cell")
+    return f"{emoji} **{text(rule.where)}**: {code(rule.failure)} ({cells})"
 
 
 def _legend(tables: Sequence[Table]) -> Iterator[str]:
@@ -88,7 +89,7 @@ def _legend(tables: Sequence[Table]) -> Iterator[str]:
         for entry in table.entries
         for probe in ("", *(() if entry.in_grid else table.probes))
     }
-    rows = [[mark.emoji, mark.label, mark.meaning] for mark in MARKS.values() if mark in shown]
+    rows = [[sign.emoji, sign.label, sign.meaning] for sign in tally(shown)]
     note = [r"\*", "note", "An advisory probe failed, or the matrix allows a finding. Neither decides the outcome."]
     has_note = any(wording.has_note(entry) for table in tables for entry in table.entries)
     yield markup.table(["Mark", "Outcome", "Meaning"], [*rows, note] if has_note else rows)

@@ -2,7 +2,7 @@
 
 from crosspin.report import wording
 from crosspin.report.layout import wide_grid
-from crosspin.report.marks import MARKS, entry_mark, tally
+from crosspin.report.marks import SIGNS, entry_mark, tally
 from crosspin.report.table import Table
 from crosspin.report.templating import render
 
@@ -20,13 +20,13 @@ def render_heatmap(table: Table) -> str:
     subtitle = wording.coverage(table)
     width = max(left + step * len(grid.columns), _MARGIN + _widest([subtitle, table.title * 2]), 480) + _MARGIN
     legend, x, y = [], _MARGIN, top + step * len(grid.rows) + _MARGIN
-    counts = tally(entry for _, row in grid.rows for entry in row if entry)
-    for mark, number in counts.items():
-        words = f"{mark.label} ({number:,})"
+    counts = tally(entry_mark(entry) for _, row in grid.rows for entry in row if entry)
+    for sign, number in counts.items():
+        words = f"{sign.label} ({number:,})"
         length = 28 + _widest([words])
         if x + length > width:
             x, y = _MARGIN, y + _LEGEND_LINE
-        legend.append((mark, words, x, y))
+        legend.append((sign, words, x, y))
         x += length
     return render(
         "heatmap.svg",
@@ -46,12 +46,12 @@ def render_heatmap(table: Table) -> str:
 
 def render_badge(table: Table) -> str:
     """Counts plain passes only: a badge has no room to name a workaround."""
-    counts = tally(entry for entry in table.entries if entry.result and not entry.result.stale)
-    passed, measured = counts.get(MARKS["pass"], 0), sum(counts.values())
+    statuses = [entry.result.status for entry in table.entries if entry.result and not entry.result.stale]
+    passed, measured = statuses.count("pass"), len(statuses)
     words = f"{passed:,} of {measured:,} measured cells pass" if measured else "not yet run"
-    fill = MARKS["conflict"].fill
+    fill = SIGNS["conflict"].fill
     if passed:
-        fill = MARKS["pass"].fill if passed == measured else _PARTLY
+        fill = SIGNS["pass"].fill if passed == measured else _PARTLY
     return render("badge.svg", words=words, fill=fill, left=84, right=12 + _widest([words]))
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from crosspin.report import wording
-from crosspin.report.marks import MARKS, Mark, entry_mark
+from crosspin.report.marks import SIGNS, Mark, entry_mark
 from crosspin.report.table import Entry, Table
 from crosspin.results.failure import error_signature
 from crosspin.results.model import CellResult, ProbeResult
@@ -27,7 +27,7 @@ def group_reasons(table: Table) -> list[Reason]:
     reasons = [
         Reason(f"why-{digest([table.slug, key])[:8]}", entry_mark(cells[0][0]), cells) for key, cells in groups.items()
     ]
-    return sorted(reasons, key=lambda reason: (list(MARKS).index(reason.mark.key), -len(reason.cells)))
+    return sorted(reasons, key=lambda reason: (list(SIGNS).index(reason.mark.first.key), -len(reason.cells)))
 
 
 def _key(entry: Entry, result: CellResult, table: Table) -> tuple[object, ...]:

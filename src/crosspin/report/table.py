@@ -55,7 +55,7 @@ class Table:
     entries: list[Entry]
     searched: list[Entry]  # the cells that only a search added; each is in some entry's `tried`
     size: int  # how many cells the matrix has, with those that were run by name
-    releases: dict[str, Releases]  # of each axis
+    releases: dict[str, Releases]  # of each axis of the grid, and each that is searched
 
     @property
     def title(self) -> str:
@@ -168,7 +168,9 @@ def _table(expansion: Expansion, staleness: Staleness, store: Store, *, is_first
         searched=[entry for entry in added if entry.name in searched],
         size=len(entries),
         releases={
-            each.package: expansion.releases(each.package) for each in matrix.grid_axes if each.package != PYTHON
+            axis.package: expansion.releases(axis.package)
+            for axis in matrix.file.axes
+            if axis.package != PYTHON and (axis.search or axis in matrix.grid_axes)
         },
     )
 

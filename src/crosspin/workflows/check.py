@@ -1,18 +1,18 @@
 """Judges an environment by the stored results, and suggests the nearest one that works."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from crosspin.answers.evidence import known_packages
-from crosspin.answers.jobs import Inquiry, Part, joined, unmeasured
+from crosspin.answers.jobs import Inquiry, Part, joined
 from crosspin.answers.judgement import Judgement, circumstances, no_basis, other_platform
 from crosspin.answers.pairs.table import IMPORT
 from crosspin.answers.pairs.verdict import missing_bound
-from crosspin.answers.pasted.environment import Environment, read_environment
+from crosspin.answers.pasted.environment import Environment
 from crosspin.answers.pasted.mentions import package_name
 from crosspin.answers.pins import needs_of_all
+from crosspin.answers.question import environment_in, known_packages
 from crosspin.answers.resolutions import Resolved, resolved_for
 from crosspin.answers.result_sets import result_sets
 from crosspin.answers.suggestion import Suggestion, as_it_is, pins_to_try, run_command
@@ -25,6 +25,7 @@ from crosspin.probes.libraries import libraries
 from crosspin.project import find_project
 from crosspin.results.model import CellResult, Status
 from crosspin.utils.platforms import current_platform, require_cell_platform
+from crosspin.utils.text import listing
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class JobVerdict:
     basis: Literal["measured", "inferred", "none"]
     reason: str
     checks: list[Checked]
+    is_assumed: bool = False  # the text has no converter for it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,9 +79,8 @@ class CheckReport:
 def check(root: Path, text: str, *, probes: Sequence[str], keep: Sequence[str], run: bool) -> CheckReport:
     probes, keep = list(dict.fromkeys(map(_as_stored, probes))), [package_name(each) for each in keep]
     known = list(result_sets(find_project(root), current_platform()))
-    packages = known_packages(known)
-    environment = read_environment(text, {*packages, *keep})
-    _refuse_unusable(environment, packages, keep)
+    environment = environment_in(text, known, keep)
+    _refuse_unusable(environment, known_packages(tuple(known)), keep)
     platform = environment.platform or current_platform()
     inquiry = Inquiry(known, environment, platform, probes)
     parts = inquiry.parts()
@@ -88,17 +89,20 @@ def check(root: Path, text: str, *, probes: Sequence[str], keep: Sequence[str], 
     relevant = list(dict.fromkeys(package for part in parts if part.probes for package in part.packages))
     relevant = relevant or [*needs_of_all(to_run or libraries().default_probes), *libraries().companions]
     pins = pins_to_try(environment, relevant)
-    not_measured = [] if probes else unmeasured(environment, parts, inquiry.shipped)
+    not_measured = inquiry.unmeasured(parts)
+    if parts and not_measured:  # a library may import any of them, and the user's program does
+        reason = f"No table has {listing(not_measured)} with these packages, and an import may go through that."
+        parts.append(Part(IMPORT, no_basis(reason), not_measured))
     if run:
         judgement = _measure(root, environment, relevant, to_run)
         jobs = [_job_verdict("run", [Part("run", judgement, relevant, to_run)])]
     else:
-        judgement = _overall(environment, parts, not_measured)
+        judgement = _overall(environment, parts)
         by_job = sorted(dict.fromkeys(part.job for part in parts), key=lambda job: job != IMPORT)
         jobs = [_job_verdict(job, [part for part in parts if part.job == job]) for job in by_job]
     deciding = next((part for part in parts if part.judgement.cell is judgement.cell), next(iter(parts), None))
     resolved = _resolved(platform, [] if run else parts)
-    suggestions = ways_out(inquiry, parts, environment, keep) if judgement.exit_status else []
+    suggestions = ways_out(inquiry, parts, keep) if judgement.exit_status else []
     if run and judgement.cell and judgement.cell.rescued_by and judgement.cell.results[0].id.export:
         suggestions = [as_it_is(judgement.cell)]
     pairs = [] if probes or environment.is_whole else inquiry.shipped.pairs
@@ -127,14 +131,10 @@ def check(root: Path, text: str, *, probes: Sequence[str], keep: Sequence[str], 
     )
 
 
-def _overall(environment: Environment, parts: Sequence[Part], not_measured: Sequence[str]) -> Judgement:
+def _overall(environment: Environment, parts: Sequence[Part]) -> Judgement:
     if not parts:
         return no_basis(f"No table has two of these packages. {_advice(environment)}")
-    judgement = joined([part.judgement for part in parts])
-    if judgement.status != "pass" or not not_measured:
-        return judgement
-    untested = (*judgement.untested, *(f"{each} (in no measured pair)" for each in not_measured))
-    return replace(judgement, basis="inferred", untested=untested)
+    return joined([part.judgement for part in parts])
 
 
 def _advice(environment: Environment) -> str:
@@ -149,7 +149,7 @@ def _job_verdict(job: str, parts: Sequence[Part]) -> JobVerdict:
         cell = each.cell.name if each.cell else None
         packages, probes, failing = list(part.packages), list(part.probes), list(each.failing_cells)
         checks.append(Checked(packages, probes, each.status, each.basis, each.reason, cell, failing))
-    return JobVerdict(job, whole.status, whole.basis, whole.reason, checks)
+    return JobVerdict(job, whole.status, whole.basis, whole.reason, checks, parts[0].is_assumed)
 
 
 def _source(deciding: Part | None, inquiry: Inquiry) -> str:
@@ -176,7 +176,7 @@ def _as_stored(probe: str) -> str:
     return str(id.with_workaround(combined(*id.workarounds)))
 
 
-def _refuse_unusable(environment: Environment, packages: set[str], keep: list[str]) -> None:
+def _refuse_unusable(environment: Environment, packages: frozenset[str], keep: list[str]) -> None:
     if not any(environment.names(package) for package in packages - {PYTHON}):
         raise BadInput(f"found no version of any package that crosspin has results for. {_advice(environment)}")
     for package in (each for each in keep if each not in environment.wanted):

@@ -40,11 +40,16 @@ def known_fixes(results: Iterable[CellResult]) -> dict[str, Explanation]:
     shipped = list(result_sets(None, current_platform())) if first else []
     fixes = {}
     for result, probe in list(first.values())[:_LOOKED_UP]:
-        versions = " ".join(f"{package}=={version}" for package, version in result.versions.items())
-        for match in _explain(f"{probe.error}\n{versions}", shipped).matches[:1]:
+        versions = "\n".join(f"{package}=={version}" for package, version in result.versions.items())
+        frames = f'File "site-packages/{probe.origin}", line 1\n' if probe.origin.startswith(_modules(result)) else ""
+        for match in _explain(f"{frames}{probe.error}\n{versions}", shipped).matches[:1]:
             if match.fix:
                 fixes[result.name] = match
     return fixes
+
+
+def _modules(result: CellResult) -> tuple[str, ...]:
+    return tuple(f"{package.replace('-', '_')}/" for package in result.versions)
 
 
 def _explain(text: str, sources: Iterable[ResultSet]) -> ExplainReport:

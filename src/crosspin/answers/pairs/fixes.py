@@ -1,84 +1,87 @@
-"""Finds the fewest changes of version after which every known pair works."""
+"""Finds the cheapest changes of version after which every known pair works.
+
+The site's assets/fixes.js takes the same steps on the same facts, and a test holds the two to the same answers.
+"""
 
 import bisect
-import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from crosspin.answers.declared import Declared
 from crosspin.answers.pairs.table import PairTable
-from crosspin.answers.versions import has_wheels, minor, ordered, parsed
+from crosspin.answers.versions import change_cost, parsed
 
 MAX_CHANGES = 6
-_KEPT_STATES = 12  # after each change, so that the time stays bounded
+KEPT_STATES = 12  # after each change, so that the time stays bounded
 
 Versions = dict[str, str]
 _Trouble = frozenset[tuple[str, str]]  # pairs of packages
 
 
+class _State(NamedTuple):
+    versions: Versions
+    trouble: _Trouble
+    cost: int = 0
+    libraries: int = 0  # how often it moved a pair's library, which the user chose, and not the dependency
+    steps: int = 0  # the releases that its changes pass over
+
+    @property
+    def price(self) -> tuple[int, int, int]:
+        return self.cost, self.libraries, self.steps
+
+
 class FixFinder:
-    def __init__(self, tables: Sequence[PairTable], declared: Declared, given: Mapping[str, str], python: str) -> None:
-        """`tables` are those of which `given` has both packages."""
-        self._tables, self._declared, self._given = tables, declared, dict(given)
-        self._choices = {
-            package: [each for each in ordered(_measured(tables, package)) if has_wheels(package, each, python)]
-            for table in tables
-            for package in table.packages
-        }
+    def __init__(
+        self, tables: Sequence[PairTable], declared: Declared, given: Versions, choices: Mapping[str, Sequence[str]]
+    ) -> None:
+        """`given` has both packages of each table, and `choices` the releases that each may move to, in order."""
+        self._tables, self._declared, self._given, self._choices = tables, declared, given, choices
 
-    def mend(self, start: Versions, keep: Collection[str]) -> Versions | None:
-        """A pair that nothing is known of may stay as it is given, but no change may lead to one."""
-        states = [(start, self._trouble(start))]
-        for _ in range(MAX_CHANGES + 1):
-            if done := [versions for versions, trouble in states if not trouble]:
-                return min(done, key=self._distance)
-            following = [each for state in states for each in self._changes(*state, start, keep)]
-            states = sorted(following, key=lambda state: (len(state[1]), self._distance(state[0])))[:_KEPT_STATES]
-        return None
+    def mend(self, start: Versions, keep: Collection[str]) -> list[Versions]:
+        """List the fixes that were met, the best first.
 
-    def _changes(
-        self, versions: Versions, trouble: _Trouble, start: Versions, keep: Collection[str]
-    ) -> Iterator[tuple[Versions, _Trouble]]:
-        """Of the versions that leave the same pairs to mend, the nearest and the newest."""
-        moved = {package for package in versions if versions[package] != start[package]}
-        fixed = {*keep, *moved, *(versions.keys() - self._choices.keys())}
-        for package in (each for each in min(trouble) if each not in fixed):
-            others = frozenset(pair for pair in trouble if package not in pair)
-            by_trouble: dict[_Trouble, list[Versions]] = {}
-            for version in self._choices[package]:
-                changed = versions | {package: version}
-                left = others | self._trouble(changed, package)
-                if version != versions[package] and not any(set(pair) <= {package, *fixed} for pair in left):
-                    by_trouble.setdefault(left, []).append(changed)
+        A pair that nothing is known of may stay as it is given, but no change may lead to one.
+        """
+        states = [_State(start, self._trouble(start))]
+        done: list[_State] = []
+        for changes in range(MAX_CHANGES + 1):
+            done += [state for state in states if not state.trouble]
+            if any(state.cost <= changes + 1 for state in done):  # no further change can be cheaper
+                break
+            following = [changed for state in states if state.trouble for changed in self._changes(state, start, keep)]
+            states = sorted(following, key=lambda state: (len(state.trouble), *state.price))[:KEPT_STATES]
+        return [state.versions for state in sorted(done, key=lambda state: state.price)]
+
+    def _changes(self, state: _State, start: Versions, keep: Collection[str]) -> Iterator[_State]:
+        """Of the releases that leave the same pairs to mend, yield the nearest and the newest."""
+        fixed = {*keep, *(package for package, version in state.versions.items() if version != start[package])}
+        library, dependency = min(state.trouble)
+        for package in (name for name in (library, dependency) if name not in fixed):
+            libraries = state.libraries + (package == library)
+            others = frozenset(pair for pair in state.trouble if package not in pair)
+            present, choices = state.versions[package], self._choices[package]
+            place = bisect.bisect_left(choices, parsed(present), key=parsed)
+            by_trouble: dict[_Trouble, list[_State]] = {}
+            for number, version in enumerate(choices):
+                changed = state.versions | {package: version}
+                left, cost = others | self._trouble(changed, package), change_cost(present, version)
+                if cost and not any(set(pair) <= {package, *fixed} for pair in left):
+                    moved = _State(changed, left, state.cost + cost, libraries, state.steps + abs(number - place))
+                    by_trouble.setdefault(left, []).append(moved)
             for left, found in by_trouble.items():
-                nearest = min(found, key=self._distance)
-                yield nearest, left
+                nearest = min(found, key=lambda moved: moved.price)
+                yield nearest
                 if left and found[-1] is not nearest:
-                    yield found[-1], left
+                    yield found[-1]
 
     def _trouble(self, versions: Versions, only: str = "") -> _Trouble:
         failing = set()
         for table in (each for each in self._tables if not only or only in each.packages):
-            outcome = table.outcome(*(versions[each] for each in table.packages))
-            is_given = all(versions[each] == self._given[each] for each in table.packages)
+            outcome = table.outcome(*(versions[package] for package in table.packages))
+            is_given = all(versions[package] == self._given[package] for package in table.packages)
             if not (outcome.cell.works if outcome else is_given):
                 failing.add(table.packages)
         # An installer moves a library's other dependencies by itself.
-        breaches = self._declared.breaches({each: versions[each] for each in self._choices})
+        breaches = self._declared.breaches({package: versions[package] for package in self._choices})
         failing |= {(each.asker, each.package) for each in breaches if not only or only in (each.asker, each.package)}
         return frozenset(failing)
-
-    def _distance(self, versions: Versions) -> tuple[int, int]:
-        """In measured minors, then in measured releases."""
-        minors = releases = 0
-        for package, choices in self._choices.items():
-            if versions[package] != self._given[package]:
-                ends = sorted((versions[package], self._given[package]), key=parsed)
-                low, high = (bisect.bisect_left(choices, parsed(each), key=parsed) for each in ends)
-                steps = [ends[0], *choices[low:high], ends[1]]
-                minors += sum(minor(one) != minor(other) for one, other in itertools.pairwise(steps))
-                releases += high - low
-        return minors, releases
-
-
-def _measured(tables: Sequence[PairTable], package: str) -> Iterator[str]:
-    return (each.axes[package] for table in tables if package in table.packages for each in table.results if each.works)

@@ -6,9 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from packaging.specifiers import SpecifierSet
-
-from crosspin.answers.versions import minor, ordered, parsed
+from crosspin.answers.versions import allows, minor, ordered, parsed
 from crosspin.probes.libraries import libraries
 from crosspin.results.bounds import declared_range
 from crosspin.results.model import CellResult
@@ -151,11 +149,6 @@ def _agreed(one: Run, other: Run) -> Run | None:
     if one.cell.works != other.cell.works:
         return None
     return max((other, one), key=lambda run: (run.counts, run.cell.ran))
-
-
-@functools.cache
-def allows(specifier: str, version: str) -> bool:
-    return SpecifierSet(specifier).contains(parsed(version), prereleases=True)
 
 
 def named_packages(cell: CellResult) -> set[str]:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from crosspin.answers.causes import plain_error
 from crosspin.answers.judgement import Judgement, circumstances, no_basis, part_fails
-from crosspin.answers.nearest import fits
 from crosspin.answers.pairs.ranges import holding_range, outcomes
 from crosspin.answers.pairs.table import PairTable
 from crosspin.answers.pasted.environment import Environment
-from crosspin.answers.versions import listing
+from crosspin.answers.versions import fits, listing
 from crosspin.matrix.model import PYTHON
 from crosspin.probes.libraries import libraries
+from crosspin.results.model import CellResult
 from crosspin.utils.text import shorten
 
 
@@ -38,9 +38,13 @@ def judge_pair(table: PairTable, environment: Environment, platform: str) -> Jud
         untested.append(f"{pair} (measured: {listing(cell.axes.items())})")
     untested += circumstances(environment, cell, table.packages, platform)
     assumed = () if environment.names(PYTHON) else (f"{PYTHON} {cell.python}",)
-    said = shorten(plain_error(cell.results[0]), 300) if cell.ran else ""
-    reason = "" if cell.works else f"{pair}: {said or cell.reason}"
+    nearby = "" if outcome.measured or cell.ran else f", like {cell.name}"  # a clash names the versions of its run
+    reason = "" if cell.works else f"{pair}{nearby}: {what_it_said(cell)}"
     return Judgement(cell.status, "inferred" if untested else "measured", reason, cell, tuple(untested), assumed)
+
+
+def what_it_said(cell: CellResult) -> str:
+    return (shorten(plain_error(cell.results[0]), 300) if cell.ran else "") or cell.reason
 
 
 def newest_allowed(table: PairTable, package: str, environment: Environment) -> str:

@@ -35,6 +35,7 @@ class Environment:
     elsewhere: frozenset[str] = frozenset()  # the same, but with a version
     stand_ins: dict[str, str] = field(default_factory=dict)  # for a measured package, the build that is installed
     requirements: dict[str, list[str]] = field(default_factory=dict)  # by package, if its metadata was read
+    minors: frozenset[str] = frozenset()  # those whose version may mean a minor, as in "torch 2.2"
 
     @property
     def is_whole(self) -> bool:
@@ -96,8 +97,10 @@ def read_environment(text: str, relevant: Collection[str], for_python: str | Non
             unversioned.add(package)
         elif package in relevant:
             ranges[package] = allowed
+    short = (package for package, version in versions.items() if version.count(".") == 1 and package != PYTHON)
+    minors = frozenset(package for package in short if all(mention.is_loose for mention in by_package[package]))
     return Environment(
-        versions, ranges, frozenset(unversioned), platform, elsewhere, stand_ins, _requirements(text, markers)
+        versions, ranges, frozenset(unversioned), platform, elsewhere, stand_ins, _requirements(text, markers), minors
     )
 
 

@@ -6,29 +6,37 @@ from typing import NamedTuple
 from crosspin.probes.libraries import libraries
 
 # A path in brackets is no frame: "cannot import name" ends with that of the module that lacks the name.
-_INSTALLED_FILE = r"(?:site|dist)-packages[/\\]{1,2}(?P<file>[\w./\\-]{1,200}?\.py)(?!\))"
-_RAISED = r"(?:Error|Exception|Fail|Argument)\d{0,3}:"
-_FILE_OR_RAISED = re.compile(f"{_INSTALLED_FILE}|{_RAISED}")
-_NOT_LIBRARIES = {"_pytest", "pluggy", "IPython", "ipykernel"}
+_INSTALLED_FILE = r"(?:site|dist)-packages[/\\]{1,2}([\w./\\-]{1,200}?\.py)(?!\))"
+_PYTHONS_FILE = r"(?:lib/python3\.\d{1,2}t?/|\\[Ll]ib\\)(?!site-|dist-)[\w/\\]{1,100}\.py"
+_OWN_FILE = r'(\.py(?:",line|:)\d|CellIn\[|File"<(?:stdin|string|ipython))'
+_RAISED = r"((?:Error|Exception|Fail|Argument)\d{0,3}:)"
+FRAME_OR_RAISED = "|".join([_INSTALLED_FILE, _PYTHONS_FILE, _OWN_FILE, _RAISED])  # the site's script uses it too
+NOT_LIBRARIES = ("_pytest", "pluggy", "IPython", "ipykernel")
+OWN = ""  # stands for any file of the user's
 
 
 class Frames(NamedTuple):
-    packages: list[str]  # the innermost first
-    raising_files: list[str]  # from site-packages: the last before each exception
+    files: list[str]  # from site-packages, the outermost first
+    raising_files: list[str]  # the last before each exception, which may be `OWN`
+
+    @property
+    def packages(self) -> list[str]:
+        """List them from the innermost out."""
+        modules = dict.fromkeys(re.split(r"[/.]", file)[0] for file in reversed(self.files))
+        return [package_of_module(module) for module in modules]
 
 
 def read_frames(text: str) -> Frames:
-    """Spaces are dropped first, as a terminal or a box may have wrapped a path."""
+    """Read the frames. Spaces are dropped first, as a terminal or a box may have wrapped a path."""
     files: list[str] = []
     raising: list[str] = []
-    for found in _FILE_OR_RAISED.finditer(re.sub(r"[\s|\u2500-\u257f]+", "", text)):
-        if found["file"]:
-            files.append(re.sub(r"\\+", "/", found["file"]))
-        else:
+    for installed, own, raised in re.findall(FRAME_OR_RAISED, re.sub(r"[\s|\u2500-\u257f]+", "", text)):
+        file = re.sub(r"\\+", "/", installed)
+        if raised:
             raising += files[-1:]
-    modules = (re.split(r"[/.]", each)[0] for each in reversed(files))
-    packages = [package_of_module(each) for each in dict.fromkeys(modules) if each not in _NOT_LIBRARIES]
-    return Frames(packages, list(dict.fromkeys([*raising, *files[-1:]])))
+        elif own or (file and file.partition("/")[0] not in NOT_LIBRARIES):
+            files.append(file)
+    return Frames([file for file in files if file != OWN], list(dict.fromkeys([*raising, *files[-1:]])))
 
 
 def package_of_module(module: str) -> str:

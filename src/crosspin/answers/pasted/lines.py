@@ -4,7 +4,15 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from crosspin.answers.pasted.mentions import Mention, exact, from_elsewhere, from_requirement, from_wheel, package_name
+from crosspin.answers.pasted.mentions import (
+    Mention,
+    exact,
+    from_elsewhere,
+    from_requirement,
+    from_wheel,
+    loose,
+    package_name,
+)
 from crosspin.errors import BadInput
 from crosspin.probes.libraries import libraries
 from crosspin.utils.text import shorten
@@ -52,7 +60,7 @@ def read_prose(text: str) -> Iterator[Mention]:
     """As in "with transformers 4.34.1, diffusers 0.29.0 and hub 0.17.3"."""
     for line in _bare_lines(text):
         for match in _IN_PROSE.finditer(line):
-            yield from exact(libraries().nicknames.get(match["name"].lower(), match["name"]), match["version"])
+            yield from loose(libraries().nicknames.get(match["name"].lower(), match["name"]), match["version"])
 
 
 def _bare_lines(text: str) -> Iterator[str]:
@@ -71,7 +79,7 @@ def _whole_line(line: str) -> list[Mention]:
         return from_requirement(f"{match['name']}=={version.rstrip('.*')}.*")  # conda's `=` matches a prefix
     if (match := _COLUMNS.fullmatch(line)) and not _IN_PROSE.search(line, match.end("version")):
         is_package = match["name"].lower() not in ("version", *libraries().nicknames)
-        mentions = exact(match["name"], match["version"]) if is_package else []
+        mentions = loose(match["name"], match["version"]) if is_package else []
         return from_elsewhere(mentions) if _LOCATION.search(line) else mentions
     if match := _IN_TREE.fullmatch(line):
         return exact(match["name"], match["version"])

@@ -22,6 +22,7 @@ class Mention:
     marker: Marker | None = None
     elsewhere: bool = False  # installed from a URL or a folder, so it may not be the release of that number
     in_passing: bool = False  # from inside a sentence or a command, which a list overrules
+    is_loose: bool = False  # with no `==`, so that two parts may mean a minor
 
 
 def package_name(name: str) -> str:
@@ -33,6 +34,10 @@ def exact(name: str, version: str, marker: Marker | None = None) -> list[Mention
         return [Mention(package_name(name), Version(version[:MAX_REQUIREMENT]).public, marker)]
     except InvalidVersion:
         return []
+
+
+def loose(name: str, version: str) -> list[Mention]:
+    return [replace(mention, is_loose=True) for mention in exact(name, version)]
 
 
 def from_requirement(text: str) -> list[Mention]:

@@ -1,4 +1,4 @@
-"""Checks that a converted model still gives PyTorch's outputs. docs/parity.md explains the tolerances."""
+"""Checks that a converted model still gives PyTorch's outputs. docs/methods.md explains the tolerances."""
 
 from __future__ import annotations
 

@@ -2,13 +2,14 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
+from crosspin.answers.pairs.table import IMPORT
 from crosspin.answers.pasted.installed import list_installed
 from crosspin.answers.pasted.text import read_pasted
-from crosspin.answers.pins import pip_command
 from crosspin.answers.suggestion import Suggestion
 from crosspin.answers.versions import listing
+from crosspin.answers.wording import job_sentence
 from crosspin.cli import options
-from crosspin.cli.terminal import print_fields, print_json, say, workaround_lines
+from crosspin.cli.terminal import fix_lines, print_fields, print_json, say, workaround_lines
 from crosspin.errors import BadInput, ExitStatus
 from crosspin.results.verdict import deciding_result
 from crosspin.utils.text import count
@@ -45,7 +46,7 @@ def execute(args: argparse.Namespace) -> ExitStatus:
     if args.json:
         print_fields(report, *_KEYS)
     else:
-        say("\n".join([*_verdict_lines(report), *_way_out_lines(report)]))
+        say("\n".join(_lines(report)))
     return report.exit_status
 
 
@@ -75,7 +76,7 @@ def _model_lines(report: ModelReport) -> Iterator[str]:
             yield f"  To find out: {verdict.command}"
         for way in filter(None, [verdict.suggestion, *verdict.alternatives]):
             rescue = f" with {' and '.join(way.workarounds)}" if way.workarounds else ""
-            yield f"  Passes{rescue} on: {pip_command(way.pins)}"
+            yield f"  Passes{rescue} on: {way.command}"
             workarounds |= dict.fromkeys(way.workarounds)
     for name in workarounds:
         yield from workaround_lines(name)
@@ -94,11 +95,42 @@ def _limit_lines(report: CheckReport) -> Iterator[str]:
         yield f"  The runs were on {report.result.platform}. For {report.resolved.platform}{label}: {words}"
 
 
+def _lines(report: CheckReport) -> Iterator[str]:
+    """Give the verdict, then the fix, then how they are known."""
+    fails = report.exit_status == ExitStatus.FAILED
+    ways = list(filter(None, [report.suggestion, *report.alternatives])) if fails else []
+    stopping = [job for job in report.jobs if job.job == IMPORT and job.status not in ("pass", "unknown")]
+    sentences = (job_sentence(job.job, job.status, job.basis, job.is_assumed) for job in stopping or report.jobs)
+    yield " ".join(sentences) or report.reason
+    if fails:
+        yield ""
+    for way in ways:
+        yield from fix_lines(way.changes, way.command, way.workarounds, is_alternative=way is not ways[0])
+    if fails and not ways:
+        kept = f" and keeps {', '.join(report.kept)}" if report.kept else ""
+        yield f"No measured environment passes{kept}. To search further:\n  {_FIX}"
+    if report.jobs:
+        yield ""
+        yield from _verdict_lines(report)
+    if report.basis != "measured" and report.command:
+        yield f"  To find out, add --run, or: {report.command}"
+    yield from map(_basis_line, ways[:1])
+    if report.suggestion and report.basis == "none":
+        yield f"  The nearest versions that were measured to work: {report.suggestion.command}"
+    for name in dict.fromkeys(name for way in ways for name in way.workarounds):
+        yield from workaround_lines(name)
+
+
+def _basis_line(way: Suggestion) -> str:
+    if way.basis != "measured":
+        return f"  The fix is inferred from runs such as {way.cell}. These very versions were not run together."
+    absent = f", without {', '.join(way.absent)}" if way.absent else ""
+    return f"  The fix passed as {way.cell}, on Python {way.python} and {way.platform}{absent}."
+
+
 def _verdict_lines(report: CheckReport) -> Iterator[str]:
     shown = [(package, report.versions[package]) for package in report.relevant if package in report.versions]
     yield f"{listing(shown) or 'This environment'}: {_headline(report)}"
-    if not report.jobs:
-        yield f"  {report.reason}"
     for job in report.jobs:
         yield from _job_lines(job)
     cell = report.result
@@ -109,7 +141,7 @@ def _verdict_lines(report: CheckReport) -> Iterator[str]:
         yield f"  Basis: {cell.name} in {report.source}, run on {cell.date[:10]}{probes}."
     if report.stale:
         yield f"  Left out: {count(len(report.stale), 'stale result')} of this project. `crosspin run` updates them."
-    if report.unmeasured and report.status != "pass":
+    if report.unmeasured and report.exit_status == ExitStatus.FAILED:
         yield f"  Not measured: {', '.join(report.unmeasured)}."
     if report.bounds:
         yield f"  The newest releases of what the text leaves out would fail. Add: {' '.join(report.bounds)}"
@@ -118,7 +150,8 @@ def _verdict_lines(report: CheckReport) -> Iterator[str]:
 
 def _job_lines(job: JobVerdict) -> Iterator[str]:
     yield f"  {job.job}: {_verdict_words(job.status, job.basis)}"
-    for reason in dict.fromkeys(each.reason for each in job.checks if each.reason):
+    deciding = (part for part in job.checks if part.basis != "none" or job.basis == "none")
+    for reason in dict.fromkeys(part.reason for part in deciding if part.reason):
         yield f"    {reason}"
 
 
@@ -133,29 +166,3 @@ def _verdict_words(status: str, basis: str) -> str:
         return "no basis for a verdict"
     verdict = "works" if status == "pass" else status
     return f"{verdict} (measured)" if basis == "measured" else f"likely {verdict}, not measured"
-
-
-def _way_out_lines(report: CheckReport) -> Iterator[str]:
-    if report.basis != "measured":
-        yield f"  To find out{', add --run, or' if report.command else ''}: {report.command or _FIX}"
-    if report.suggestion:
-        is_measured = report.suggestion.basis == "measured"
-        title = "Nearest measured environment that passes" if is_measured else "Nearest versions whose pairs pass"
-        yield from _suggestion_lines(title, report.suggestion)
-    elif report.source and report.exit_status == ExitStatus.FAILED:
-        yield f"\nNo measured environment passes{' and keeps ' + ', '.join(report.kept) if report.kept else ''}."
-        yield f"  To search further: {_FIX}"
-    for alternative in report.alternatives:
-        yield from _suggestion_lines("Without a workaround", alternative)
-
-
-def _suggestion_lines(title: str, suggestion: Suggestion) -> Iterator[str]:
-    rescue = f", with the workaround {' and '.join(suggestion.workarounds)}" if suggestion.workarounds else ""
-    basis = suggestion.cell if suggestion.basis == "measured" else "inferred, not run together"
-    yield f"\n{title}{rescue} ({basis}, Python {suggestion.python}, {suggestion.platform}):"
-    yield f"  Changes: {', '.join(suggestion.changes) or 'none of your versions'}."
-    yield f"  {pip_command(suggestion.pins)}"
-    if suggestion.absent:
-        yield f"  It was measured without {', '.join(suggestion.absent)}."
-    for name in suggestion.workarounds:
-        yield from workaround_lines(name)

@@ -2,12 +2,11 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
-from crosspin.answers.explanation import Explanation
+from crosspin.answers.explanation import YOURS, Explanation
 from crosspin.answers.pasted.text import read_pasted
-from crosspin.answers.pins import pip_command
 from crosspin.answers.unmatched import Lead
 from crosspin.cli import options
-from crosspin.cli.terminal import print_fields, say, workaround_lines
+from crosspin.cli.terminal import fix_lines, print_fields, say, workaround_lines
 from crosspin.errors import ExitStatus
 from crosspin.workflows.explain import explain
 
@@ -39,23 +38,21 @@ def _lead_lines(lead: Lead) -> Iterator[str]:
 
 
 def _lines(found: Explanation) -> Iterator[str]:
-    yield f"{found.status}: {found.message}"
-    if found.wording != "measured":
-        yield f"  Your wording is {found.wording}, not measured. The failure above is the one that was measured."
-    yield from (f"  {line}" for line in found.cause if line != found.message)
-    yield "\nMeasured with:"
-    yield from (f"  {line}" for line in found.affected)
     fix = found.fix
+    yield f"{found.status}: {found.message}\n"
     if fix:
-        rescue = f" with the workaround {fix.workarounds[0]}" if fix.workarounds else ""
-        change = f"change {', '.join(fix.changes)}; that" if fix.changes else "keep the versions; it"
-        yield f"\nFix, for {fix.failing}: {change} passes{rescue} ({fix.cell})."
-        yield f"  {pip_command(fix.pins)}"
+        yield from fix_lines(fix.changes, fix.command, fix.workarounds)
     else:
-        yield "\nNo measured cell of this table works. `crosspin fix -- COMMAND` searches further."
+        yield "No measured version avoids it. `crosspin fix -- COMMAND` searches further."
     for other in found.alternatives:
-        yield f"Or change {', '.join(other.changes)}:"
-        yield f"  {pip_command(other.pins)}"
-    for name in dict.fromkeys([*(fix.workarounds if fix else ()), *found.workarounds[:1]]):
+        yield from fix_lines(other.changes, other.command, other.workarounds, is_alternative=True)
+    yield ""
+    yield from (line for line in found.cause if line != found.message)
+    if found.wording != "measured":
+        yield f"Your wording is {found.wording}, not measured."
+    yield "It fails with:"
+    yield from (f"  {line}" for line in found.affected)
+    if fix and fix.failing != YOURS:
+        yield f"The fix was run as {fix.cell}. To fit it to your versions, add the output of `pip freeze` to the text."
+    for name in dict.fromkeys(fix.workarounds if fix else found.workarounds[:1]):
         yield from workaround_lines(name)
-    yield "\n`pip freeze | crosspin check -` gives the smallest change for your own versions."

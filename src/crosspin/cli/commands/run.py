@@ -89,5 +89,5 @@ def _print(report: RunReport) -> None:
 
 def _known_fix(known: Explanation) -> str:
     assert known.fix
-    steps = [*known.fix.changes, *(f"the workaround {name}" for name in known.fix.workarounds[:1])]
+    steps = [*known.fix.changes, *(f"the workaround {name}" for name in known.fix.workarounds)]
     return f"crosspin's own table has this error, and there {' with '.join(steps)} fixes it."

@@ -3,7 +3,9 @@
 
 const MAX_CHARACTERS = 4_000_000;
 const FIX = "crosspin fix -- python YOUR_SCRIPT.py";
-const SYMBOLS = { pass: "✓", unknown: "?", untestable: "/", conflict: "≠", "non-finite": "∞", inaccurate: "≈", crash: "!" };
+const CHECK = "pip freeze | crosspin check -";
+const EXPLAIN = "crosspin explain error.log";
+const SYMBOLS = { pass: "✓", error: "■", unknown: "?", untestable: "/", conflict: "≠", "non-finite": "∞", inaccurate: "≈", crash: "!" };
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -22,85 +24,99 @@ function command(text) {
   return element("div", { className: "command" }, element("pre", {}, element("code", {}, text)), button);
 }
 
-const hasFix = ({ install, workarounds }) => install || workarounds?.length > 0;
-
-function fixParts({ install, workarounds }, data) {
+function fixParts(fix, data, start = "Change") {
   const patch = (name) => {
-    const [use, code] = data.workarounds[name] ?? [];
+    const [use, code] = entry(data.workarounds, name) ?? [];
     return code ? [paragraph(use), command(code)] : paragraph(`It needs the project's workaround ${name}.`);
   };
-  return [install && command(install), workarounds.map(patch)];
+  if (fix === null) return [paragraph("The box cannot give the fix for this. The command does:"), command(CHECK)];
+  if (!fix) return [paragraph("No measured versions avoid it. This searches further, on your own script:"), command(FIX)];
+  const install = ["pip install", ...Object.entries(fix.pins).map((pin) => pin.join("==")), ...(fix.following ?? [])].join(" ");
+  const change = fix.changes.length ? [paragraph(`${start} ${fix.changes.join(", ")}:`), command(install)] : paragraph("Keep your versions.");
+  return [change, fix.workarounds.map(patch)];
 }
 
 function errorCard(error, data) {
+  const alternatives = error.fixes.slice(1).map((fix) => fixParts(fix, data, "Or change"));
+  const architecture = error.named && paragraph("The fix depends on the model. See ", link(`architectures/${error.named}.html`, `the runs of ${error.named}`), ", or save the error and ask the command:");
   return card(
-    link(error.path, error.message),
+    error.path ? link(error.path, error.message) : error.message,
+    error.fix === null ? [architecture || paragraph("The box cannot fit the fix to these versions. Save the text, and ask the command:"), command(EXPLAIN)] : fixParts(error.fix, data),
+    alternatives,
     error.cause.filter((line) => line !== error.message).map((line) => paragraph(line)),
-    element("h3", {}, "Fix"),
-    hasFix(error) ? fixParts(error, data) : [paragraph("No measured version avoids it. This searches further:"), command(FIX)],
-    error.alternatives.map((install) => [paragraph("Or:"), command(install)]),
-    error.affected.length > 0 && element("h3", {}, "Versions"),
-    element("ul", {}, error.affected.slice(0, 4).map((line) => element("li", {}, line))),
-    paragraph(element("small", {}, "These versions are from the recorded runs. Paste your pip freeze for the smallest change to your own.")),
+    error.fixes.length > 0 && paragraph(element("small", {}, "These versions are from the recorded runs. Add your pip freeze for a fix that fits your own.")),
   );
 }
 
-function checkItem(check) {
-  const words = { pass: "works", unknown: "not known" }[check.status] ?? check.status;
-  const title = check.path ? link(check.path, check.title) : check.title;
-  return element("li", {}, chip(check.status), element("div", {}, element("strong", {}, `${check.job}: ${words} `), basis(check.basis), paragraph(title), check.reason && paragraph(element("small", {}, check.reason))));
+function partItem(part) {
+  const words = { pass: "works", unknown: "not known", error: "fails" }[part.status] ?? part.status;
+  const title = part.path ? link(part.path, part.title) : part.title;
+  return element("li", {}, chip(part.status), element("div", {}, element("strong", {}, `${part.job}: ${words} `), basis(part.basis), paragraph(title), part.reason && paragraph(element("small", {}, part.reason))));
 }
 
-function wayOut(checks, versions, data) {
-  const job = checks.find((check) => fails(check) && hasFix(check));
-  if (job) return [paragraph(job.install ? `The nearest measured versions that work for ${job.job}:` : "Keep these versions."), fixParts(job, data)];
-  const pins = checks.some((check) => fails(check) && !check.axes) && mend(versions, data);
-  if (!pins?.size) return [paragraph("This searches for a fix on your own script:"), command(FIX)];
-  const changes = [...pins].filter(([name, version]) => version !== versions.get(name));
-  const words = changes.map(([name, version]) => `${name} from ${versions.get(name)} to ${version}`).join(", and ");
-  return [
-    paragraph(words ? `Change ${words}. ` : "Install these again, which puts back what they need. ", basis("inferred")),
-    command(`pip install ${[...pins].map((pin) => pin.join("==")).join(" ")}`),
-  ];
-}
-
-function checkCard({ verdict, checks, unmeasured }, versions, data) {
-  const heading = { fails: "These versions fail", works: "These versions are likely to work", unknown: "The tables do not settle this" };
-  const order = (check) => (fails(check) ? 0 : 1) + (check.status === "pass" ? 1 : 0) + (check.basis === "measured" ? 0 : 0.5);
+function checkCard(checked, data) {
+  const { parts } = checked;
+  const jobs = [...new Set(parts.map((part) => part.job))].sort((one, other) => (other === "import") - (one === "import")).map((job) => {
+    const own = parts.filter((part) => part.job === job);
+    return { job, isAssumed: own[0].isAssumed, ...joined(own, data) };
+  });
+  const sentence = (job) => data.sentences[`${job.job} ${job.status} ${job.basis === "measured" ? "measured" : "inferred"}${job.isAssumed ? " assumed" : ""}`];
+  const order = (part) => (fails(part) ? 0 : 1) + (part.status === "pass" ? 1 : 0) + (part.basis === "measured" ? 0 : 0.5);
   const made = card(
-    heading[verdict],
-    verdict === "fails" && wayOut(checks, versions, data),
-    element("ul", { className: "rules" }, checks.toSorted((one, other) => order(one) - order(other)).map(checkItem)),
-    unmeasured.length > 0 && paragraph(`Not measured: ${unmeasured.join(", ")}.`),
-    paragraph("The command also weighs your Python, your platform, ranges and runs on nearby versions. With --run it tries your very versions:"),
-    command("pip freeze | crosspin check -"),
+    (jobs[0].job === "import" && fails(jobs[0]) ? jobs.slice(0, 1) : jobs).map(sentence).join(" "),
+    fails(checked) && fixParts(checked.fix, data),
+    element("ul", { className: "rules" }, parts.toSorted((one, other) => order(one) - order(other)).map(partItem)),
+    paragraph(element("small", {}, `This covers only the jobs above, on ${data.platform}. To try your very versions on your own machine: `, element("code", {}, `${CHECK} --run`))),
   );
-  made.dataset.verdict = verdict;
+  made.dataset.verdict = checked.status;
   return made;
 }
 
-function unmetCard(requirement) {
-  return card(`${requirement} is required`, paragraph("The library's own check says so. This is reported, not measured."), command(`pip install "${requirement}"`));
+function openPairCard({ pair, newest, side, spans, runs, failures }) {
+  const [free, held] = [pair.packages[side], pair.packages[1 - side]];
+  return card(
+    link(pair.path, pair.packages.join(" with ")),
+    newest ? [paragraph(`${held} ${newest[1 - side]} works with ${free} ${spans.join(", ")}. `, basis("inferred")), command(`pip install ${pair.packages.map((name, each) => `${name}==${newest[each]}`).join(" ")}`)] : paragraph("No such releases are known to work together."),
+    failures > 0 && paragraph(`${failures} of the ${runs} runs within what you gave install, and then fail.`),
+  );
 }
 
-function noMatchCard(modules) {
+function pagesCard(links) {
+  const items = links.map(([title, path, kind]) => element("li", {}, link(path, title), " ", element("small", {}, kind)));
+  return items.length > 0 && card("Pages", element("ul", { className: "links" }, items));
+}
+
+function modelCard({ id, architecture }) {
+  const guess = architecture ? paragraph("By its name, this is a ", link(`architectures/${architecture}.html`, architecture), ".") : paragraph("Its name does not say which ", link("exports.html", "architecture"), " it is.");
+  return card(id, guess, paragraph("This reads its config, and says which exporters work on your versions:"), command(`crosspin check --model ${id}`), paragraph("This writes a script that converts it:"), command(`crosspin recipe ${id} --to onnx`));
+}
+
+function noMatchCard({ files }) {
+  const modules = [...new Set(files.toReversed().map((file) => file.split(/[/.]/)[0]))];
   const meeting = modules.length > 1 && paragraph(`It failed where ${modules.slice(0, 2).join(" and ")} meet, so their versions may not fit.`);
-  return card("Nothing recorded matches this", meeting, paragraph("Paste the output of pip freeze, or look through ", link("errors.html", "the recorded errors"), ". Or install crosspin, and let it try other versions on your own script:"), command(FIX));
+  return card("Nothing recorded matches this", meeting, paragraph("Paste the output of pip freeze, or look through ", link("errors.html", "the recorded errors"), ". Or let crosspin try other versions on your own script:"), command(FIX));
 }
 
-function answerTo(text, data) {
-  if (text.length > MAX_CHARACTERS) return [card("This text is too long", paragraph("Paste only the part that matters."))];
-  const { matches, modules } = explainError(text, data);
-  const versions = readVersions(text, data);
-  const checked = checkVersions(versions, data);
-  const unmet = unmetRequirement(text);
-  const errors = unmet ? [unmetCard(unmet)] : matches.slice(0, 3).map((each) => errorCard(each, data));
-  const cards = [...(checked.checks.length ? [checkCard(checked, versions, data)] : []), ...errors];
-  if (cards.length) return cards;
-  const named = data.packages.find((name) => versions.has(name));
-  const pages = modules.length ? [] : searchPages(named ?? text, data);
-  const items = pages.map(([title, path, kind]) => element("li", {}, link(path, title), " ", element("small", {}, kind)));
-  return [items.length ? card("Pages", element("ul", { className: "links" }, items)) : noMatchCard(modules)];
+function answerTo(pasted, data) {
+  if (pasted.length > MAX_CHARACTERS) return [card("This text is too long", paragraph("Paste only the part that matters."))];
+  const text = tidy(pasted).trim();
+  const [environment, frames] = [readText(text, data), readFrames(text, data)];
+  const error = explain(text, environment, frames, data);
+  if (error) return [errorCard(error, data)];
+  const isTyped = text.length < 200 && !frames.raising.length;
+  const open = frames.raising.length ? [] : [...openPairs(isTyped ? environment : { ...environment, bare: new Set() }, data)].map(openPairCard);
+  const checked = check(environment, data);
+  const model = isTyped && modelIn(text, data);
+  const hasVersions = environment.versions.size + environment.ranges.size > 0 || !isTyped;
+  const cards = [
+    frames.raising.length > 0 && !fails({ status: "pass", ...checked }) && noMatchCard(frames),
+    checked.parts.length > 0 && !open.length && checkCard(checked, data),
+    ...open,
+    checked.doubt && hasVersions && !frames.raising.length && card("For the verdict, ask the command", paragraph(checked.doubt), command("crosspin check FILE")),
+    model && modelCard(model),
+  ].filter(Boolean);
+  const pages = isTyped && !checked.parts.length && !model && !open.length && pagesCard(searchLinks([...environment.versions.keys()].join(" ") || text, data));
+  return cards.length || pages ? [...cards, pages].filter(Boolean) : [noMatchCard(frames)];
 }
 
 let loading;
@@ -113,8 +129,9 @@ async function showAnswer() {
   const [question, answer] = ["question", "answer"].map((id) => document.getElementById(id));
   if (!question.value.trim()) return answer.replaceChildren();
   try {
+    if (!window.crosspinData) answer.replaceChildren(paragraph("Loading the answers…"));
     const data = await loadData();
-    answer.replaceChildren(...answerTo(question.value.replace(/\x1b\[[\d;]*m/g, "").trim(), data));
+    answer.replaceChildren(...answerTo(question.value, data));
     enableCopying(answer);
   } catch (error) {
     loading = undefined;

@@ -12,29 +12,25 @@ function enableCopying(within) {
 }
 
 function enableViews(form, cells, data) {
-  const { probe, workaround } = form.elements;
-  const outcomes = cells.map((cell) => cell.title);
+  const { probe, workaround, release } = form.elements;
+  const selects = [probe, workaround, release].filter(Boolean);
   const show = () => {
-    const key = `${probe.value}+${workaround.value}`;
+    probe.disabled = workaround.disabled = Boolean(release?.value); // only the verdict is inferred for a release
+    const view = data.views[release?.value ? `=${release.value}` : `${probe.value}+${workaround.value}`];
     sessionStorage.setItem(location.pathname, location.search); // for a cell's link back
-    const counts = new Map(Object.keys(data.marks).map((letter) => [letter, 0]));
     cells.forEach((cell, number) => {
-      const letter = data.views[key][number];
-      const [name, symbol, label] = data.marks[letter];
-      cell.className = `cell m-${name}`;
-      cell.textContent = symbol;
-      cell.title = key === "+*" ? outcomes[number] : `${cell.id}: ${label}`;
+      const [classes, symbol, label] = data.marks[view[number]];
+      Object.assign(cell, { className: `cell ${classes}`, textContent: symbol, title: `${cell.id}: ${label}` });
       cell.ariaLabel = cell.title;
-      if (cell.closest(".heatmap")) counts.set(letter, counts.get(letter) + 1);
     });
-    const used = [...counts].filter(([, count]) => count);
-    document.querySelector(".legend").replaceChildren(...used.map(([letter, count]) => legendItem(data.marks[letter], count)));
+    const counted = data.signs.map((sign) => [sign, document.querySelectorAll(`.heatmap .${sign[0]}`).length]);
+    document.querySelector(".legend").replaceChildren(...counted.filter(([, count]) => count).map(legendItem));
   };
   const query = new URLSearchParams(location.search);
-  for (const select of [probe, workaround]) {
+  for (const select of selects) {
     if ([...select.options].some((option) => option.value === query.get(select.name))) select.value = query.get(select.name);
     select.onchange = () => {
-      history.replaceState(null, "", `?${new URLSearchParams({ probe: probe.value, workaround: workaround.value })}`);
+      history.replaceState(null, "", `?${new URLSearchParams(selects.map(({ name, value }) => [name, value]))}`);
       show();
     };
   }
@@ -42,8 +38,8 @@ function enableViews(form, cells, data) {
   show();
 }
 
-function legendItem([name, symbol, label], count) {
-  const chip = Object.assign(document.createElement("span"), { className: `chip m-${name}`, textContent: symbol });
+function legendItem([[name, symbol, label], count]) {
+  const chip = Object.assign(document.createElement("span"), { className: `chip ${name}`, textContent: symbol, ariaHidden: "true" });
   const item = document.createElement("li");
   item.append(chip, `${label} (${count})`);
   return item;
@@ -85,5 +81,5 @@ const controls = document.getElementById("controls");
 if (controls) {
   controls.hidden = false;
   enableViews(controls, [...document.querySelectorAll("a.cell")], JSON.parse(document.getElementById("table-data").textContent));
-  enableArrowKeys(document.querySelector(".heatmap"));
 }
+document.querySelectorAll(".heatmap").forEach(enableArrowKeys);

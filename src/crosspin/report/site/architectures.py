@@ -1,18 +1,21 @@
 """Which model exports: all architectures by exporter, and a page for each."""
 
+import functools
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from crosspin.answers.causes import plain_error
 from crosspin.answers.pins import needs_of_all, pins_of, pip_command
 from crosspin.answers.versions import parsed
+from crosspin.probes.export import exporter_of
 from crosspin.probes.export.script import DEFAULT_QUANTIZER, Script, scripted_exporters
-from crosspin.probes.ids import split_workarounds
+from crosspin.probes.ids import Export, split_workarounds
 from crosspin.probes.literals import CELL_SIDE
-from crosspin.report.marks import MARKS, Mark, probe_rescuers
+from crosspin.report.exports import Row, as_csv
+from crosspin.report.marks import Mark, probe_mark, probe_rescuers, tally
 from crosspin.report.site.errors import ErrorLinks
-from crosspin.report.site.page import Page, page_of
+from crosspin.report.site.page import Link, Page, cell_path, csv_path, page_of
 from crosspin.report.table import Table
 from crosspin.results import verdict
 from crosspin.results.model import CellResult, ProbeResult
@@ -22,8 +25,17 @@ ARCHITECTURES = "architectures"
 
 @dataclass(frozen=True)
 class ExportRun:
+    table: Table
     cell: CellResult
     probe: ProbeResult
+
+    @property
+    def path(self) -> str:
+        return f"{cell_path(self.table, self.cell.name)}#{self.probe.probe}"
+
+    @property
+    def row(self) -> Row:
+        return Row(self.table, self.pins, self.mark.label, self.cell, self.cell.name, self.probe)
 
     @property
     def library(self) -> str:
@@ -39,7 +51,7 @@ class ExportRun:
 
     @property
     def mark(self) -> Mark:
-        return MARKS["rescued" if self.workaround else self.probe.status]
+        return probe_mark(self.cell, self.probe)
 
     @property
     def works(self) -> bool:
@@ -59,9 +71,8 @@ class ExportRun:
         export = self.probe.id.export
         if not (export and self.library == "transformers" and export.exporter in scripted_exporters()):
             return ""
-        export = export._replace(quantizer=export.quantizer or DEFAULT_QUANTIZER)
-        script = Script(export, tuple(split_workarounds(self.workaround)))
-        return script.text([*(f"{name}=={version}" for name, version in self.pins.items()), "pillow"], self.cell.python)
+        pins = (*(f"{name}=={version}" for name, version in self.pins.items()), "pillow")
+        return _script(export.exporter, export.quantizer or DEFAULT_QUANTIZER, self.workaround, pins, self.cell.python)
 
     @property
     def command(self) -> str:
@@ -69,8 +80,13 @@ class ExportRun:
         return shlex.join(["crosspin", "run", *pins, f"--probe={self.probe.id.with_workaround(self.workaround)}"])
 
 
+@functools.cache  # most architectures share one
+def _script(exporter: str, quantizer: str, workaround: str, pins: Sequence[str], python: str) -> str:
+    return Script(Export(exporter, "any", quantizer), tuple(split_workarounds(workaround))).text(pins, python)
+
+
 def architecture_pages(tables: Sequence[Table], error_link: ErrorLinks) -> Iterator[Page]:
-    runs = _runs(tables)
+    runs = export_runs(tables)
     exporters = sorted({exporter for by_exporter in runs.values() for exporter in by_exporter})
     sources = {
         route: (CELL_SIDE / "exporters" / f"{route.partition('@')[0].replace('-', '_')}.py").read_text("utf-8")
@@ -78,17 +94,21 @@ def architecture_pages(tables: Sequence[Table], error_link: ErrorLinks) -> Itera
     }
     # Those that were run on most releases are the widely used ones.
     names = sorted(runs, key=lambda name: (-len(runs[name]), name))
-    yield page_of(
+    newest = [line[-1] for name in names for _, line in sorted(runs[name].items())]
+    page = page_of(
         "exports.html",
         "exports.html",
         "Will my model export?",
+        "page",
+        words=" ".join(exporters),
+        counts=tally(run.mark for run in newest),
         names=names,
         runs=runs,
         exporters=exporters,
-        tables=tables,
     )
+    yield replace(page, downloads={csv_path("exports"): as_csv(run.row for run in newest)})
     for name in names:
-        yield page_of(
+        page = page_of(
             "architecture.html",
             f"{ARCHITECTURES}/{name}.html",
             f"Export {name}",
@@ -99,11 +119,15 @@ def architecture_pages(tables: Sequence[Table], error_link: ErrorLinks) -> Itera
             pip_command=pip_command,
             link_of=lambda run: error_link(plain_error(run.probe)),
         )
+        for route, line in sorted(runs[name].items()):
+            words = " ".join(exporter_of(export).needs[0] for run in line[:1] if (export := run.probe.id.export))
+            page.links.append(Link(f"Export {name} with {route}", f"{page.path}#{route}", "export", words))
+        yield page
 
 
-def _runs(tables: Sequence[Table]) -> dict[str, dict[str, list[ExportRun]]]:
+def export_runs(tables: Sequence[Table]) -> dict[str, dict[str, list[ExportRun]]]:
     """By architecture and exporter, the oldest release first."""
-    found = (ExportRun(cell, probe) for table in tables for cell in table.results for probe in cell.results)
+    found = (ExportRun(table, cell, probe) for table in tables for cell in table.results for probe in cell.results)
     runs: dict[str, dict[str, list[ExportRun]]] = {}
     for run in sorted(found, key=lambda each: parsed(each.version)):
         if (export := run.probe.id.export) and not run.probe.id.workaround:

@@ -1,141 +1,151 @@
-"""The data behind the front page's box. The verdicts are worked out here, and the page's script looks them up."""
+"""The facts behind the front page's box. They are worked out by the code of `check` and `explain`."""
 
 import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from crosspin.answers.causes import plain_error
+from crosspin.answers import complaints, matching, versions
 from crosspin.answers.declared import Declared
-from crosspin.answers.matching import ending, wordings_of
-from crosspin.answers.nearest import Suggester, install_command
+from crosspin.answers.error_lookup import KnownError
+from crosspin.answers.explanation import Explanation, Fix
+from crosspin.answers.pairs import fixes
 from crosspin.answers.pairs.table import IMPORT, PairTable
-from crosspin.answers.pasted.environment import BROUGHT_IN
-from crosspin.answers.pins import pins_of, pip_command
+from crosspin.answers.pairs.verdict import missing_bound, what_it_said
+from crosspin.answers.pasted import frames
+from crosspin.answers.pasted.environment import BROUGHT_IN, Environment
+from crosspin.answers.question import known_packages
 from crosspin.answers.result_sets import ResultSet
-from crosspin.answers.versions import grid_axes
+from crosspin.answers.wording import job_sentence
 from crosspin.probes.catalogue import workaround_files, workaround_use
 from crosspin.probes.ids import split_workarounds
 from crosspin.probes.libraries import libraries
-from crosspin.report.site.errors import KnownError
-from crosspin.report.site.page import Page
+from crosspin.report.site.box_jobs import Json, jobs_of
+from crosspin.report.site.errors import Explained, error_path
+from crosspin.report.site.page import CELLS, Link
 from crosspin.report.site.pairs import pair_path
-from crosspin.report.site.tables import cell_path
 from crosspin.report.table import Table
 from crosspin.report.templating import workaround_code
-from crosspin.results.model import CellResult
-from crosspin.utils.requirements import package_of, specifier_of
-
-Json = dict[str, object]
+from crosspin.results.model import STATUSES
 
 
-def box_script(known: ResultSet, tables: Sequence[Table], errors: Sequence[KnownError], pages: Sequence[Page]) -> str:
-    """A script and not JSON, so that the site also works from a folder."""
-    by_name = {table.matrix.name: table for table in tables if table.is_first}
-    jobs = _jobs(known, by_name)
-    packages = {axis for each in known.every_result for axis in each.axes}
-    declared, facts = Declared(known.every_result, {}), libraries()
+def box_script(known: ResultSet, tables: Sequence[Table], errors: Explained, links: Sequence[Link]) -> str:
+    """Write a script and not JSON, so that the site also works from a folder."""
+    by_name, facts = {table.matrix.name: table for table in tables if table.is_first}, libraries()
+    axes = {axis for result in known.every_result for axis in result.axes}
+    releases = {package: _releases(package, known, tables) for package in sorted(axes)}
+    jobs = jobs_of(known, bool(known.pairs))
+    lacking = [package for packages in facts.undeclared.values() for package in packages]
     data = {
-        "packages": sorted(packages),
-        "aliases": facts.aliases | facts.nicknames | facts.stand_ins,
-        "notable": facts.notable,
-        "undeclared": facts.undeclared,
-        "broughtIn": sorted(BROUGHT_IN),
-        "pairs": [_pair(each, by_name[each.name]) for each in known.pairs],
-        "bounds": {package: _bounds(declared, package) for package in sorted(packages)},
+        "packages": sorted(known_packages((known,))),
+        "releases": releases,
+        "working": {package: known.working(package) for package in sorted({*known_packages((known,)), *lacking})},
+        "pairs": [_pair(pair, releases, by_name[pair.name]) for pair in known.pairs],
+        "declared": _declared(Declared(known.every_result, {}), releases),
         "jobs": jobs,
-        "errors": [_error(each) for each in errors],
+        "errors": [_error(error, explanation) for error, explanation in errors.items()],
+        "folders": {name: f"{CELLS}/{table.slug}" for name, table in by_name.items()},
+        "platform": tables[0].platform,
+        "sentences": dict(
+            _sentences([IMPORT, *(pair.job for pair in known.pairs), *(str(job["name"]) for job in jobs)])
+        ),
         "workarounds": {name: [workaround_use(name), workaround_code(name)] for name in sorted(workaround_files())},
-        "pages": [[each.title, each.path, each.kind] for each in pages if each.kind],
+        "links": links,
+        **_rules(),
     }
     return f"window.crosspinData = JSON.parse({json.dumps(json.dumps(data, separators=(',', ':')))});\n"
 
 
-def _pair(pair: PairTable, table: Table) -> Json:
-    """For each release of the library, runs of columns with the same cell."""
-    rows, columns = ([each for each in table.releases[name] if pair.covers(name, each)] for name in pair.packages)
+def _rules() -> Json:
+    """Give what holds whatever the results are."""
+    facts = libraries()
+    return {
+        "aliases": facts.aliases,
+        "nicknames": facts.nicknames,
+        "standIns": facts.stand_ins,
+        "notable": facts.notable,
+        "undeclared": facts.undeclared,
+        "builtFor": facts.built_for,
+        "followers": facts.followers,
+        "firstWheels": facts.first_wheels,
+        "broughtIn": sorted(BROUGHT_IN),
+        "statuses": STATUSES,
+        "costs": {"upgrade": versions.UPGRADE, "newMajor": versions.NEW_MAJOR, "downgrade": versions.DOWNGRADE},
+        "maxChanges": fixes.MAX_CHANGES,
+        "keptStates": fixes.KEPT_STATES,
+        "notLibraries": frames.NOT_LIBRARIES,
+        "maxComplaints": complaints.MAX_COMPLAINTS,
+        "patterns": {
+            "frames": frames.FRAME_OR_RAISED,
+            "varying": matching.VARYING,
+            "complaints": complaints.COMPLAINTS,
+            "complaining": complaints.COMPLAINING,
+        },
+    }
+
+
+def _sentences(jobs: Sequence[str]) -> Iterator[tuple[str, str]]:
+    for job, status, basis, assumed in itertools.product(jobs, STATUSES, ("measured", "inferred"), (False, True)):
+        yield f"{job} {status} {basis}{' assumed' * assumed}", job_sentence(job, status, basis, assumed)
+
+
+def _releases(package: str, known: ResultSet, tables: Sequence[Table]) -> list[str]:
+    listed = (release for table in tables for release in table.releases.get(package, ()))
+    ran = (version for result in known.every_result if (version := versions.version_in(result, package)))
+    return versions.ordered([*listed, *ran])
+
+
+def _pair(pair: PairTable, releases: dict[str, list[str]], table: Table) -> Json:
+    """For each release of the library, give stretches of the dependency's releases that have the same run."""
     numbers = {cell.name: number for number, cell in enumerate(pair.results)}
-    grid = []
-    for row in rows:
-        outcomes = (pair.outcome(row, column) for column in columns)
-        cells = (numbers[each.cell.name] if each else -1 for each in outcomes)
-        grid.append([[number, len(list(run))] for number, run in itertools.groupby(cells)])
-    needs = [each for job in libraries().jobs if job.name == pair.job != IMPORT for each in job.packages]
+    rows = {}
+    for row in (release for release in releases[pair.library] if pair.covers(pair.library, release)):
+        outcomes = (pair.outcome(row, column) for column in releases[pair.dependency])
+        cells = (numbers[outcome.cell.name] if outcome else -1 for outcome in outcomes)
+        rows[row] = [[number, len(list(stretch))] for number, stretch in itertools.groupby(cells)]
     return {
         "packages": pair.packages,
         "job": pair.job,
-        "needs": needs,
+        "needs": [name for job in libraries().jobs if job.name == pair.job != IMPORT for name in job.packages],
         "path": pair_path(table),
-        "releases": [rows, columns],
-        "cells": [[each.status, _said(each), *each.axes.values()] for each in pair.results],
-        "grid": grid,
+        "matrix": pair.name,
+        "runs": [
+            [cell.name, cell.status, what_it_said(cell), cell.python * cell.ran, *cell.axes.values()]
+            for cell in pair.results
+        ],
+        "rows": rows,
+        "needsBound": [
+            row for row in rows if pair.job == IMPORT and any(missing_bound(pair, Environment({pair.library: row})))
+        ],
     }
 
 
-def _said(cell: CellResult) -> str:
-    return (plain_error(cell.results[0]) if cell.ran else "") or cell.reason
+def _declared(declared: Declared, releases: dict[str, list[str]]) -> Json:
+    """By package and release, give the bounds. Neighbouring releases with the same go together."""
+    found: Json = {}
+    for asker in declared.askers:
+        listed = versions.ordered([*releases.get(asker, ()), *declared.releases(asker)])
+        groups = itertools.groupby(listed, lambda release: declared.bounds(asker, release))  # noqa: B023
+        found[asker] = [[list(group), *bounds] for bounds, group in groups if bounds.specifiers]
+    return found
 
 
-def _bounds(declared: Declared, package: str) -> list[object]:
-    by_release = declared.bounds_of(package).items()
-    return [[release, {package_of(each): str(specifier_of(each)) for each in bounds}] for release, bounds in by_release]
-
-
-def _jobs(known: ResultSet, tables: dict[str, Table]) -> list[Json]:
-    """A project's own table is a job by itself."""
-    named = [
-        (job.name, job.packages, [each for each in job.tables if each in known.matrices]) for job in libraries().jobs
-    ]
-    taken = {name for _, _, names in named for name in names}
-    own = [
-        (tables[name].title, grid_axes(results), [name])
-        for name, results in known.matrices.items()
-        if name not in taken
-    ]
-    main = max(known.matrices, key=lambda name: len(known.matrices[name]), default="")
-    jobs: list[Json] = []
-    for name, packages, names in (*named, *own):
-        results = [each for matrix in names for each in known.matrices[matrix]]
-        if results:
-            suggester = Suggester(results)
-            cells = [_cell(each, tables[each.matrix], suggester) for each in results]
-            jobs.append(
-                {
-                    "name": name,
-                    "packages": packages,
-                    "isMain": main in names,
-                    "axes": grid_axes(results),
-                    "cells": cells,
-                }
-            )
-    return jobs
-
-
-def _cell(cell: CellResult, table: Table, suggester: Suggester) -> Json:
-    nearest = suggester.for_cell(cell) if cell.status != "pass" else None
+def _error(error: KnownError, found: Explanation) -> Json:
+    match = error.match
+    exports = (export.architecture for probe in match.probes if (export := probe.id.export))
     return {
-        "status": cell.status,
-        "reason": cell.reason,
-        "path": cell_path(table, cell.name),
-        "axes": list(cell.axes),
-        "pins": pins_of(cell) if cell.ran else cell.axes,
-        "install": install_command(nearest) if nearest and nearest is not cell else "",
-        "workarounds": split_workarounds(nearest.rescued_by[-1]) if nearest and nearest.rescued_by else [],
-    }
-
-
-def _error(error: KnownError) -> Json:
-    found, fix = error.explanation, error.explanation.fix
-    return {
-        "wordings": wordings_of(found.message),
-        "ending": ending(found.message),
-        "words": error.signature.words,
-        "file": error.signature.file,
-        "importer": error.signature.importer,
-        "path": error.path,
+        **match.signature._asdict(),
+        "wordings": list(match.wordings),
+        "ending": match.ending,
+        "words": list(match.words),
+        "packages": error.packages,
+        "architectures": [] if error.packages else list(dict.fromkeys(exports)),
+        "path": error_path(error),
         "message": found.message,
         "cause": found.cause,
-        "affected": found.affected,
-        "install": pip_command(fix.pins) if fix and fix.changes else "",
-        "alternatives": [pip_command(each.pins) for each in found.alternatives],
-        "workarounds": [name for each in fix.workarounds for name in split_workarounds(each)] if fix else [],
+        "fixes": [_fix(fix) for fix in (found.fix, *found.alternatives) if fix],
     }
+
+
+def _fix(fix: Fix) -> Json:
+    workarounds = [name for joined in fix.workarounds for name in split_workarounds(joined)]
+    return {"pins": fix.pins, "moved": fix.moved or fix.pins, "changes": fix.changes, "workarounds": workarounds}

@@ -1,46 +1,47 @@
 """A heat map for each table, and a page for each cell. Both work without JavaScript."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from crosspin.answers.nearest import Suggester, install_command
-from crosspin.answers.pins import pins_of
+from crosspin.answers.nearest import Suggester, deciding_versions, install_command
 from crosspin.locking.lockfile import LockFile
-from crosspin.report import wording
+from crosspin.report import exports, wording
 from crosspin.report.layout import wide_grid
-from crosspin.report.marks import ANY_WORKAROUND, MARKS, entry_mark, tally, view_mark
+from crosspin.report.marks import ANY_WORKAROUND, SIGNS, Mark, entry_mark, tally, view_mark
 from crosspin.report.overview import RULES_BASIS, nothing_works, overview_of
-from crosspin.report.site.page import Page, page_of
+from crosspin.report.site.page import CELLS, Page, cell_path, csv_path, page_of
+from crosspin.report.site.third_axis import ThirdAxis
 from crosspin.report.table import Entry, Table
+from crosspin.utils.requirements import package_of
 
-CELLS = "cells"
 MAC = "macos-arm64"
-_LETTERS = {mark: chr(ord("a") + number) for number, mark in enumerate(MARKS.values())}
 
 
 def table_path(table: Table) -> str:
     return f"{table.slug}.html"
 
 
-def cell_path(table: Table, name: str) -> str:
-    return f"{CELLS}/{table.slug}/{name}.html"
-
-
 def mark_styles() -> str:
-    return "".join(f".m-{mark.key} {{ --fill: {mark.fill}; --ink: {mark.ink}; }}\n" for mark in MARKS.values())
+    """Colour a mark by its first sign, or by the only one that it has in a legend."""
+    signs = sorted(SIGNS.values(), key=lambda sign: bool(sign.symbol))
+    return "".join(f".m-{sign.key} {{ --fill: {sign.fill}; --ink: {sign.ink}; }}\n" for sign in signs)
 
 
-def table_page(table: Table) -> Page:
+def table_page(table: Table, third: ThirdAxis | None) -> Page:
     grid = wide_grid(table)
     in_grid = [entry for _, row in grid.rows for entry in row if entry]
     placed = {entry.name for entry in in_grid}
     others = [entry for entry in table.entries if entry.name not in placed]
-    return page_of(
+    file = table.matrix.file
+    page = page_of(
         "table.html",
         table_path(table),
         table.title,
         "table",
+        words=" ".join([*(axis.package for axis in file.axes), *map(package_of, file.toolchain)]),
         is_wide=True,
         table=table,
+        third=third,
         folder=f"{CELLS}/{table.slug}",
         overview=overview_of(table),
         nothing_works=nothing_works(table),
@@ -48,28 +49,42 @@ def table_page(table: Table) -> Page:
         about=" ".join([wording.coverage(table), *wording.conditions(table)]),
         grid=grid,
         others=others,
-        counts=tally(in_grid),
+        counts=tally(map(entry_mark, in_grid)),
         mark_of=entry_mark,
-        outcome=lambda entry: wording.outcome(entry, table.matrix),
-        data=_script_data(table, [*in_grid, *others]),
+        data=_script_data(_views(table, [*in_grid, *others], third)),
     )
+    return replace(page, downloads={csv_path(table.slug): exports.as_csv(exports.entry_rows(table, table.entries))})
 
 
-def _script_data(table: Table, entries: list[Entry]) -> dict[str, object]:
+def _views(table: Table, entries: Sequence[Entry], third: ThirdAxis | None) -> dict[str, list[Mark]]:
+    views = {
+        f"{probe}+{workaround}": [view_mark(entry, probe, workaround) for entry in entries]
+        for probe in ("", *table.probes)
+        for workaround in (ANY_WORKAROUND, "", *table.workarounds)
+    }
+    if third:
+        by_release = zip(*map(third.marks, entries), strict=True)
+        views |= {f"={release}": list(marks) for release, marks in zip(third.releases, by_release, strict=True)}
+    return views
+
+
+def _script_data(views: Mapping[str, Sequence[Mark]]) -> dict[str, object]:
     """A view holds one letter per cell, in the page's order."""
+    shown = {mark.classes: mark for marks in views.values() for mark in marks}
+    letters = {
+        classes: chr(0x100 + number if number > 25 else ord("a") + number) for number, classes in enumerate(shown)
+    }
     return {
-        "marks": {letter: [mark.key, mark.symbol, mark.label] for mark, letter in _LETTERS.items()},
-        "views": {
-            f"{probe}+{workaround}": "".join(_LETTERS[view_mark(entry, probe, workaround)] for entry in entries)
-            for probe in ("", *table.probes)
-            for workaround in (ANY_WORKAROUND, "", *table.workarounds)
-        },
+        "marks": {letters[classes]: [classes, mark.symbol, mark.label] for classes, mark in shown.items()},
+        "signs": [[f"m-{sign.key}", sign.symbol, sign.label] for sign in SIGNS.values()],
+        "views": {name: "".join(letters[mark.classes] for mark in marks) for name, marks in views.items()},
     }
 
 
-def cell_pages(table: Table, on_mac: LockFile) -> Iterator[Page]:
+def cell_pages(table: Table, back: str, on_mac: LockFile, third: ThirdAxis | None) -> Iterator[Page]:
+    """`back` is the path of the page that shows the table."""
     suggester = Suggester(table.results)
-    shown = {entry.name for entry in table.entries}
+    on_grid = {entry.name for entry in table.entries} if back == table_path(table) else set()
     by_name = {each.name: each for each in table.results}
     for entry in (*table.entries, *table.searched):
         result = entry.result or (entry.inferred and by_name.get(entry.inferred.inferred_from))
@@ -80,15 +95,20 @@ def cell_pages(table: Table, on_mac: LockFile) -> Iterator[Page]:
             "cell.html",
             cell_path(table, entry.name),
             f"{entry.name}: {outcome}",
-            "cell",
+            "cell" if entry.name in on_grid else "",
             entry=entry,
-            is_shown=entry.name in shown,
+            back=f"{back}#{entry.name}" if entry.name in on_grid else back,
             result=entry.result,
             table=table,
-            mark=entry_mark(entry),
+            third=third
+            if entry.result and entry.result.ran and third and third.package not in entry.versions
+            else None,
+            shown=entry_mark(entry),
             outcome=outcome,
             nearest=nearest,
-            unpatched=suggester.nearest(pins_of(nearest), unpatched=True) if nearest and needs_patch else None,
+            unpatched=suggester.nearest(deciding_versions(nearest), unpatched=True)
+            if nearest and needs_patch
+            else None,
             on_mac=None if table.platform == MAC else on_mac.answer(entry.name),
             install=install_command,
             wording=wording,

@@ -1,4 +1,3 @@
-{% from "change.html" import words %}
 <?xml version="1.0" encoding="utf-8"?>
 <feed xmlns="http://www.w3.org/2005/Atom">
 <title>What changed lately</title>
@@ -12,7 +11,10 @@
 <id>urn:crosspin:{{ change.id }}</id>
 <link href="changes.html#{{ change.id }}"/>
 <updated>{{ change.time }}</updated>
-<summary>{{ words(change) }}</summary>
+<summary>
+{%- for loss, places in change.broke.items() %}Fails now: {{ places[-1].title }}{{ ", and " ~ (places | length - 1) ~ " more" if places | length > 1 }} ({{ loss.reason }}). {% endfor %}
+{%- if change.mended %}Passes now: {{ change.mended[-1].title }}{{ ", and " ~ (change.mended | length - 1) ~ " more" if change.mended | length > 1 }}.{% endif -%}
+</summary>
 </entry>
 {% endfor %}
 </feed>
