@@ -11,6 +11,8 @@ hooks: [docs/manual_hooks.py]
 validation:
   omitted_files: warn
   anchors: warn
+extra:
+  homepage: ../index.html # the tables
 theme:
   name: material
   font: false # it would be loaded from another site

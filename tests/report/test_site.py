@@ -255,7 +255,7 @@ def test_every_error_page_has_a_fix_or_says_so_and_links_to_its_runs(built):
 
 
 def test_changes_has_a_patch_that_stopped_working_with_its_error(visit, site):
-    loss = visit(site + "changes.html").locator("details", has_text="passed with a patch, and now").first
+    loss = visit(site + "changes.html").locator("details", has_text="used to pass with a patch. Now").first
     loss.locator("summary").click()
     expect(loss).to_contain_text("culprit")
     expect(loss.locator("li a").first).to_be_visible()

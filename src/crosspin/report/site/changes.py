@@ -16,7 +16,7 @@ from crosspin.results.model import CellResult, Rank
 from crosspin.results.verdict import describe
 from crosspin.utils.files import digest
 
-_WAYS = {Rank.PASSES: "passed", Rank.RESCUED: "passed with a patch"}
+_WAYS = {Rank.PASSES: "used to pass", Rank.RESCUED: "used to pass with a patch"}
 
 
 class Loss(NamedTuple):
