@@ -341,7 +341,9 @@ def test_no_link_is_broken(built):
     anchors = functools.cache(lambda name: set(re.findall(r' id="([^"]+)"', pages[name])))
     broken = set()
     for name, text in pages.items():
-        for url in (urlsplit(html.unescape(each)) for each in set(re.findall(r'<\w[^<>]* (?:href|src)="([^"]+)"', text))):
+        for url in (
+            urlsplit(html.unescape(each)) for each in set(re.findall(r'<\w[^<>]* (?:href|src)="([^"]+)"', text))
+        ):
             target = (
                 posixpath.normpath(posixpath.join(posixpath.dirname(name), unquote(url.path))) if url.path else name
             )

@@ -2,8 +2,7 @@
 
 from packaging.version import Version
 
-from crosspin.locking.index import Releases
-from crosspin.locking.model import Clash
+from crosspin.locking.model import Clash, Releases
 from crosspin.locking.proof import allowed_range
 from crosspin.matrix.names import last_patches
 

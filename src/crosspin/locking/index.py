@@ -13,11 +13,11 @@ from crosspin.errors import Unavailable
 from crosspin.locking.cooldown import NEVER, cutoff_for
 from crosspin.locking.installer import Installer
 from crosspin.locking.installer_uv import InstallerUv
+from crosspin.locking.model import Releases
 from crosspin.locking.pages import Upload, read_projects, read_uploads
 from crosspin.locking.sources import Source, Sources, find_sources, local_path, supplied_sources
 from crosspin.locking.uv import Uv
 
-Releases = dict[str, str]  # version to the instant of its first upload, oldest version first
 _CONNECTIONS = 8
 
 

@@ -7,8 +7,7 @@ from pathlib import Path
 import msgspec
 
 from crosspin.errors import BadInput
-from crosspin.locking.index import Releases
-from crosspin.locking.model import Listing, Lock, Request, Resolution, Unresolved
+from crosspin.locking.model import Listing, Lock, Releases, Request, Resolution, Unresolved
 from crosspin.utils.files import read_records, write_records
 
 FORMAT = 1

@@ -6,6 +6,8 @@ import msgspec
 
 from crosspin.utils.files import digest
 
+Releases = dict[str, str]  # version to the instant of its first upload, oldest version first
+
 
 class Request(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     python: str

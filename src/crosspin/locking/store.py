@@ -3,8 +3,8 @@
 import functools
 from pathlib import Path
 
-from crosspin.locking.index import Releases
 from crosspin.locking.lockfile import LockFile
+from crosspin.locking.model import Releases
 from crosspin.utils.platforms import UV_TARGETS
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from crosspin.locking.index import Releases
+from crosspin.locking.model import Releases
 from crosspin.matrix import names
 from crosspin.matrix.model import PYTHON, Matrix
 from crosspin.results.model import CellResult

@@ -6,10 +6,10 @@ Most cells share their probes' outcomes with hundreds of others, so there each o
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import msgspec
-from filelock import FileLock
 from msgspec.structs import replace
 
 from crosspin.errors import BadInput
@@ -40,19 +40,18 @@ def read_results(path: Path) -> dict[str, CellResult]:
     if not path.exists():
         return {}
     records = list(read_records(path, FORMAT, _Cell | _Outcome))
-    outcomes = {record.id: record.result for record in records if isinstance(record, _Outcome)}
+    stored = {record.id: record.result for record in records if isinstance(record, _Outcome)}
+    has_false_pass = any(without_false_pass(outcome) is not outcome for outcome in stored.values())
+    results = {}
     try:
-        return {
-            record.result.name: _opened(
-                replace(
-                    record.result, results=tuple(replace(outcomes[id], duration=took) for id, took in record.outcomes)
-                )
+        for record in (record for record in records if isinstance(record, _Cell)):
+            result = replace(
+                record.result, results=tuple([replace(stored[id], duration=took) for id, took in record.outcomes])
             )
-            for record in records
-            if isinstance(record, _Cell)
-        }
+            results[result.name] = _opened(result) if has_false_pass else result
     except KeyError as error:
         raise BadInput(f"{path}: is damaged (the outcome {error} is missing); restore it from git") from None
+    return results
 
 
 def _opened(result: CellResult) -> CellResult:
@@ -138,5 +137,7 @@ class Store:
     def _latest_path(self, name: str) -> Path:
         return self.latest_folder / f"{name}.json"
 
-    def _lock(self) -> FileLock:
+    def _lock(self) -> AbstractContextManager[object]:
+        from filelock import FileLock  # slow to import, and an answer only reads
+
         return FileLock(self.latest_folder / ".lock")

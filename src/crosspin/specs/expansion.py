@@ -8,8 +8,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from crosspin.errors import BadInput
-from crosspin.locking.index import Releases
 from crosspin.locking.missing_release import NoSuchRelease, nearest
+from crosspin.locking.model import Releases
 from crosspin.matrix.load import refuse_oversized
 from crosspin.matrix.model import PYTHON, Axis, Matrix
 from crosspin.matrix.names import Choice, format_name, last_patches, parse_name

@@ -8,9 +8,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from crosspin.errors import BadInput, Unavailable
-from crosspin.locking.index import Index, Releases
+from crosspin.locking.index import Index
 from crosspin.locking.missing_release import NoSuchRelease
-from crosspin.locking.model import Request, Resolution
+from crosspin.locking.model import Releases, Request, Resolution
 from crosspin.locking.own_wheel import build_own_wheel
 from crosspin.locking.store import LockStore
 from crosspin.matrix.load import load_matrix

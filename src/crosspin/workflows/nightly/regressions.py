@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from packaging.version import Version
 
 from crosspin.engine.pool import of_two_runs
-from crosspin.locking.index import Releases
+from crosspin.locking.model import Releases
 from crosspin.matrix.model import PYTHON, Matrix
 from crosspin.results.compare import Change, compare
 from crosspin.results.model import CellResult

@@ -14,8 +14,8 @@ from crosspin.engine.pool import LocalPool, Task
 from crosspin.engine.runner import RunOptions
 from crosspin.engine.sandbox import SandboxOptions
 from crosspin.errors import BadInput, ExitStatus
-from crosspin.locking.index import Index, Releases
-from crosspin.locking.model import Unresolved
+from crosspin.locking.index import Index
+from crosspin.locking.model import Releases, Unresolved
 from crosspin.locking.resolver import resolve
 from crosspin.matrix.model import PYTHON, Matrix
 from crosspin.results.compare import exit_status
