@@ -16,7 +16,8 @@ ASK_THE_BOX = """texts => texts.map((pasted) => {
     const { status, basis, fix } = error ?? check(environment, data);
     if (fix === null || !(error || status)) return null;
     const workarounds = fix?.workarounds.join("+");
-    return [error ? "error" : `${status} ${basis}`, fix ? [fix.pins, fix.changes.length > 0, workarounds] : null];
+    const first = fix ? [fix.pins, fix.following ?? [], fix.changes.length > 0, workarounds] : null;
+    return [error ? "error" : `${status} ${basis}`, first];
 })"""
 
 
@@ -31,7 +32,7 @@ class Questions:
         self.main = [cell for cell in self.known.matrices["coreml"] if cell.ran]
 
     def draw(self):
-        kinds = [self.pins, self.freeze, self.freeze, self.conversion, self.traceback, self.traceback, self.both]
+        kinds = [self.pins, self.conversion, self.both, self.complaint, *[self.freeze, self.traceback] * 2]
         return self.chance.choice(kinds)()
 
     def pins(self):
@@ -64,6 +65,12 @@ class Questions:
         failure = self.chance.choice(self.failures)
         return f"{self.listed(failure[0].versions)}\n\n{self.traceback(failure)}"
 
+    def complaint(self):
+        table = self.chance.choice([table for table in self.known.pairs if table.declared])
+        release, (specifier, *_) = self.chance.choice(sorted(table.declared.items()))
+        found = f"{table.dependency} {self.chance.choice(table.versions[table.dependency])}"
+        return f"{table.library} {release} requires {table.dependency}{specifier}, but you have {found} which is bad."
+
     def listed(self, versions):
         style = self.chance.choice(STYLES)
         return "\n".join(style.format(*pin) for pin in versions.items())
@@ -82,4 +89,4 @@ def ask_the_commands(text):
 
 
 def _fix(fix):
-    return fix and [fix.pins, bool(fix.changes), "+".join(fix.workarounds)]
+    return fix and [fix.pins, list(fix.following), bool(fix.changes), "+".join(fix.workarounds)]

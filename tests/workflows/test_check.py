@@ -115,6 +115,14 @@ def test_neighbours_that_disagree_give_no_verdict(check, tmp_path, monkeypatch):
     assert check("x==1.3.0", "--json", status=3).json["basis"] == "none"
 
 
+def test_where_python_is_an_axis_the_fix_can_be_another_python(check, tmp_path, monkeypatch):
+    outcomes = {"3.9": "pass", "3.12": "error"}
+    cells = [cell({"x": "1.0.0", "python": each}, probe(status=outcomes[each]), python=each) for each in outcomes]
+    Store(tmp_path, "linux-x86_64").accept(cells)
+    monkeypatch.setattr(result_sets, "SHIPPED", tmp_path)
+    assert check("x==1.0.0 python==3.12.1", "--json", status=1).json["suggestion"]["changes"] == ["python 3.12 -> 3.9"]
+
+
 def test_a_project_answers_from_its_own_results_and_runs_what_it_lacks(project, crosspin, check):
     crosspin("run", "enc11-pipe20", "enc12-pipe20")
     answer = check("encoder==1.2.0 pipeline==2.0.0", "--json", status=1).json

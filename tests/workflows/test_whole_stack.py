@@ -255,8 +255,11 @@ def test_pins_with_no_converter_import_and_get_no_pins_of_one(crosspin, folder):
         ("torch==2.7.1 torchvision==0.18.1 torchaudio==2.7.1", ["torchvision 0.18.1 -> 0.22.1"]),
         ("diffusers==0.35.2 peft==0.6.0", ["peft 0.6.0 -> 0.17.0"]),
         ("datasets==2.14.6 pyarrow==21.0.0", ["datasets 2.14.6 -> 2.14.7"]),
-        # A downgrade beats two upgrades of which one crosses a major release.
-        ("transformers==4.57.1 huggingface-hub==1.1.2", ["huggingface-hub 1.1.2 -> 0.36.2"]),
+        ("transformers==5.0.0 huggingface-hub==0.36.2", ["huggingface-hub 0.36.2 -> 1.3.3"]),
+        # A downgrade beats a new major of the library that the user's code calls.
+        ("transformers==4.56.2 huggingface-hub==1.33.0", ["huggingface-hub 1.33.0 -> 0.36.2"]),
+        # No run has torchvision 0.20.0, and the next patch's torch will not do for it.
+        ("torch==2.4.0 torchvision==0.20.0", ["torchvision 0.20.0 -> 0.20.1", "torch 2.4.0 -> 2.5.1"]),
         # torchaudio is built for one torch, so torch stays if it can.
         ("torch==2.2.2 torchaudio==2.2.2 numpy==2.0.2", ["numpy 2.0.2 -> 1.26.4"]),
     ],
@@ -317,3 +320,42 @@ def test_an_error_of_an_advisory_probe_gets_versions_without_it():
 def test_the_width_of_a_float_is_no_part_of_a_message():
     message = "ValueError: Input X contains infinity or a value too large for dtype('float{}')."
     assert api.explain(message.format(32)).matches == api.explain(message.format(64)).matches != []
+
+
+def test_a_range_of_the_toolchain_is_not_taken_for_the_release_that_passed():
+    assert jobs(check(CORE_ML.replace("numpy==2.3.5", "numpy>=2")))["Core ML"] == "error"
+
+
+@pytest.mark.parametrize("bounds", ["<1.27,>=1.22", "<1.27.0a0,>=1.22", "==1.26.*", "~=1.26.0"])
+def test_the_fix_keeps_to_the_bound_that_was_complained_of(bounds):
+    pip = f"numba 0.58.1 requires numpy{bounds}, but you have numpy 2.0.0 which is incompatible.\ntorch==2.2.2"
+    assert api.explain(pip).matches[0].fix.pins["numpy"] == "1.26.4"
+
+
+def test_an_installers_complaint_does_not_hide_a_traceback_and_a_passed_upgrade_is_not_offered():
+    pip = "numba 0.58.1 requires numpy<1.27, but you have numpy 2.0.0 which is incompatible."
+    error = "AttributeError: module 'pyarrow' has no attribute 'PyExtensionType'"
+    first, second = api.explain(f"{pip}\ndatasets==3.0.0\npyarrow==21.0.0\n{error}").matches
+    assert (first.message, second.status) == (error, "conflict")
+    assert first.fix.pins["datasets"] == "3.0.0"
+
+
+def test_a_package_outside_the_pairs_that_does_not_fit_is_moved():
+    assert check("ml-dtypes==0.7.0 numpy==1.24.3 torch==2.7.1").suggestion.command.endswith(" ml-dtypes")
+
+
+@pytest.mark.parametrize(
+    ("pins", "kept"),
+    [
+        ("peft==0.14.0 transformers==4.39.3 tokenizers==0.15.2", "tokenizers"),
+        ("onnxruntime-gpu==1.17.0 numpy==2.0.0", "onnxruntime-gpu"),
+    ],
+)
+def test_a_kept_package_stays(pins, kept):
+    suggestion = check(pins, keep=[kept]).suggestion
+    assert f"{kept}=={suggestion.pins[kept]}" in pins
+
+
+def test_a_fix_for_an_import_does_not_end_on_a_cell_that_fails_later():
+    pins = check("transformers==5.27.1 diffusers==0.21.4 huggingface-hub==2.8.0").suggestion.pins
+    assert check(" ".join(f"{name}=={version}" for name, version in pins.items())).status == "pass"

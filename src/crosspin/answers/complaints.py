@@ -9,8 +9,9 @@ from crosspin.answers.pasted.text import tidy
 
 _NAME = r"(?<![\w.-])([A-Za-z][\w-]{0,60})"
 _VERSION = r"(\d{1,9}(?:\.\d{1,9}){1,3})"
-_BOUND = r"(?:[<>]=?|[=!]=)\d{1,9}(?:\.\d{1,9}){0,3}(?:rc\d)?"
-_REQUIREMENT = rf"{_NAME}(?:\[[\w,-]{{0,60}}\])?((?:{_BOUND}(?:, ?| and )?){{1,6}})"
+_RELEASE = r"\d{1,9}(?:\.\d{1,9}){0,3}"
+_BOUND = rf"(?:[=!]={_RELEASE}\.\*|(?:[<>]=?|[=!]=|~=(?=\d+\.\d)){_RELEASE}(?:(?:a|b|rc|\.dev|\.post)\d{{1,9}})?)"
+_REQUIREMENT = rf"{_NAME}(?:\[[\w,-]{{0,60}}\])?((?:{_BOUND}(?:\+\w{{1,20}})?(?:, ?| and )?){{1,6}})"
 # The site's script uses these too. The groups: who asks, at which release; for what; and what is installed.
 COMPLAINTS = (
     rf"{_NAME}(?: |==| v){_VERSION}[\w.+]{{0,20}} (?:requires|has requirement|depends on) {_REQUIREMENT}"
@@ -36,7 +37,7 @@ class Complaint(NamedTuple):
 
 def complaints_in(text: str) -> list[Complaint]:
     text = " ".join(tidy(text).split())
-    found = [groups for pattern in COMPLAINTS for groups in re.findall(pattern, text)]
+    found = [groups for pattern in COMPLAINTS for groups in re.findall(pattern, text, re.ASCII)]
     complaints = (
         Complaint(canonicalize_name(asker), release, canonicalize_name(name), ",".join(re.findall(_BOUND, bounds)), had)
         for asker, release, name, bounds, had in found[:MAX_COMPLAINTS]

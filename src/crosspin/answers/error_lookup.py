@@ -60,9 +60,14 @@ def explanations(text: str, known: ResultSet) -> Iterator[Explanation]:
     with contextlib.suppress(BadInput):  # a log may name many releases of one package
         environment = replace(environment_in(text, [known]), ranges={})  # in a log, a range is only a wish
     axes = {axis for result in known.every_result for axis in result.axes}
-    if complaints := [found for found in complaints_in(text) if axes & {found.asker, found.package}]:
+    complaints = [found for found in complaints_in(text) if axes & {found.asker, found.package}]
+    if all(complaint.asker for complaint in complaints):  # a library's own check is the error, and says all
+        yield from _recorded(text, environment, known)
+    if complaints:
         yield _explain_complaints(complaints, environment, known)
-        return
+
+
+def _recorded(text: str, environment: Environment, known: ResultSet) -> Iterator[Explanation]:
     log, words = Log(text), set(re.findall(r"[a-z0-9-]+", text.lower().replace("_", "-")))
     found = {error: source for error in known_errors(known) if (source := log.source_of(error.match)) is not None}
     by_message: dict[str, list[KnownError]] = {}
@@ -77,7 +82,8 @@ def explanations(text: str, known: ResultSet) -> Iterator[Explanation]:
 
 def _for_these_versions(explanation: Explanation, errors: Sequence[KnownError], inquiry: Inquiry) -> Explanation:
     """Give the fix that `check` gives, if it sees this failure. Or else fit the other packages to the recorded fix."""
-    parts, fix = inquiry.parts(), explanation.fix
+    parts, recorded_fixes = inquiry.parts(), filter(None, [explanation.fix, *explanation.alternatives])
+    fix = next((fix for fix in recorded_fixes if not fix.is_passed_by(inquiry.environment.versions)), None)
     failing = [set(part.packages) for part in parts if part.judgement.fails]
     ways: list[Suggestion] = []
     if any(error.packages and packages >= {*error.packages} for error in errors for packages in failing):
@@ -100,8 +106,8 @@ def _explain_complaints(complaints: Sequence[Complaint], given: Environment, kno
         releases = [each for each in known.working(package) if all(allows(bound, each) for bound in specifiers)]
         if releases:
             pins[package] = releases[-1]
-    if not ways and pins:
-        ways = fitted(inquiry, Suggestion(pins, [], [], "", "", "", []))
+    if not (ways and _settles(ways[0], complaints)):
+        ways = fitted(inquiry, Suggestion(pins, [], [], "", "", "", [])) if pins else []
     explanation = Explanation(
         message=str(complaints[0]),
         wording=f"reported ({'an installer' if complaints[0].asker else 'the library'}'s own check)",
@@ -111,7 +117,12 @@ def _explain_complaints(complaints: Sequence[Complaint], given: Environment, kno
         workarounds=[],
         fix=None,
     )
-    return _with_fixes(explanation, ways)
+    return _with_fixes(explanation, [way for way in ways if _settles(way, complaints)])
+
+
+def _settles(way: Suggestion, complaints: Sequence[Complaint]) -> bool:
+    standing = (each for each in complaints if way.pins.get(each.asker, each.release) == each.release)
+    return all(allows(each.specifier, way.pins[each.package]) for each in standing if each.package in way.pins)
 
 
 def _holding_back(complaint: Complaint, known: ResultSet) -> Iterator[str]:

@@ -41,8 +41,11 @@ class Evidence:
 
     @cached_property
     def _compiler(self) -> Compiler:
-        toolchain = [each for each in self.needed if each not in (*self.axes, *self.unjudged, *libraries().followers)]
-        return Compiler(self.results, self.axes, toolchain)
+        return Compiler(self.results, self.axes, self.toolchain)
+
+    @cached_property
+    def toolchain(self) -> list[str]:
+        return [each for each in self.needed if each not in (*self.axes, *self.unjudged, *libraries().followers)]
 
     @cached_property
     def releases(self) -> dict[str, list[str]]:

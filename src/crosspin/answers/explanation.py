@@ -32,6 +32,14 @@ class Fix:
         changed = {change.partition(" ")[0] for change in self.changes}
         return {package: version for package, version in self.pins.items() if package in changed}
 
+    def is_passed_by(self, versions: Mapping[str, str]) -> bool:
+        """Tell whether one of these versions has gone the way of its change already, and as far."""
+        for package, before, _, after in (change.split() for change in self.changes):
+            ends = parsed(before), parsed(after), parsed(versions.get(package, before))
+            if ends[0] < ends[1] <= ends[2] or ends[0] > ends[1] >= ends[2]:
+                return True
+        return False
+
     @property
     def command(self) -> str:
         """Give the install command, or nothing if the versions can stay."""

@@ -1,7 +1,7 @@
 """Joins every table that bears on an environment into one verdict for each job that its packages can do."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from crosspin.answers.declared import Declared
@@ -80,6 +80,11 @@ class Inquiry:
         judged = {package for part in parts if part.probes for package in part.packages}
         matter = dict.fromkeys([*sorted(measured), *libraries().notable, *users])
         return [] if self._probes else [name for name in matter if self.environment.names(name) and name not in judged]
+
+    def about(self, versions: Mapping[str, str]) -> "Inquiry":
+        """Ask the same about the environment with these versions in it."""
+        environment = replace(self.environment, versions={**self.environment.versions, **versions})
+        return Inquiry(self._known, environment, self._platform, self._probes)
 
     def _can_do(self, name: str) -> bool:
         jobs = [job for job in libraries().jobs if job.name == name]

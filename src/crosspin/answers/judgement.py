@@ -94,14 +94,14 @@ def _differences(evidence: Evidence, environment: Environment, cell: CellResult,
     # A clash between two pins stands whatever else is installed.
     packages = [each for each in (evidence.relevant if cell.ran else evidence.axes) if each != PYTHON or not cell.ran]
     for package in packages:
-        yield from _difference(package, environment, cell, is_axis=package in evidence.axes)
+        yield from _difference(package, environment, cell, decides=package in (*evidence.axes, *evidence.toolchain))
     yield from circumstances(environment, cell, packages, platform)
     yield from (f"{axis}, which the text does not name" for axis in evidence.unjudged)
 
 
-def _difference(package: str, environment: Environment, cell: CellResult, *, is_axis: bool) -> Iterator[str]:
+def _difference(package: str, environment: Environment, cell: CellResult, *, decides: bool) -> Iterator[str]:
     held, given = version_in(cell, package), environment.wanted.get(package)
-    if isinstance(given, SpecifierSet) and (is_axis or not (held and fits(held, given))):
+    if isinstance(given, SpecifierSet) and (decides or not (held and fits(held, given))):
         yield f"{package}{given} (measured: {held or 'without it'})"
     elif isinstance(given, str) and not (held and same(held, given)):
         patch = held and minor(held) == minor(given) and not parsed(given).is_prerelease
@@ -116,7 +116,7 @@ def circumstances(environment: Environment, cell: CellResult, packages: Iterable
         if package in environment.stand_ins:
             yield f"{environment.stand_ins[package]} (measured: {package})"
     if cell.ran:
-        yield from _difference(PYTHON, environment, cell, is_axis=False)
+        yield from _difference(PYTHON, environment, cell, decides=False)
     if cell.ran and platform != cell.platform:
         yield other_platform(platform, cell)
 

@@ -26,7 +26,7 @@ class Suggestion:
     platform: str
     absent: list[str]  # installed here, and not in the measured cell
     basis: str = "measured"  # or "inferred", from the runs of each pair
-    following: Sequence[str] = ()  # built for one release of a package that moves, so the installer must move them
+    following: Sequence[str] = ()  # they do not fit the pins, so the command names them for the installer to move
 
     @property
     def command(self) -> str:

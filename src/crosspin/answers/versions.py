@@ -11,8 +11,8 @@ from crosspin.probes.libraries import libraries
 from crosspin.results.model import CellResult
 
 parsed = functools.cache(Version)
-# What a change costs a fix. So two upgrades beat one downgrade, unless they cross a major release.
-UPGRADE, NEW_MAJOR, DOWNGRADE, PRE_RELEASE = 1, 2, 3, 5
+# What a change costs a fix. Two upgrades beat one downgrade. A library's new major may break the user's own code.
+UPGRADE, NEW_MAJOR, DOWNGRADE, NEW_MAJOR_OF_A_LIBRARY, PRE_RELEASE = 1, 2, 3, 4, 5
 
 
 @functools.cache
@@ -35,15 +35,17 @@ def allows(specifier: str, version: str) -> bool:
     return fits(version, SpecifierSet(specifier))
 
 
-def change_cost(wanted: str | SpecifierSet, version: str) -> int:
-    """Price the move to a version."""
+def change_cost(wanted: str | SpecifierSet, version: str, *, is_library: bool = False) -> int:
+    """Price the move to a version. `is_library` tells a pair's library from its dependency."""
     if fits(version, wanted):
         return 0
     if parsed(version).is_prerelease:
         return PRE_RELEASE
     if not isinstance(wanted, str) or parsed(version) < parsed(wanted):
         return DOWNGRADE
-    return NEW_MAJOR if parsed(version).major > parsed(wanted).major else UPGRADE
+    if parsed(version).major == parsed(wanted).major:
+        return UPGRADE
+    return NEW_MAJOR_OF_A_LIBRARY if is_library else NEW_MAJOR
 
 
 def ordered(versions: Iterable[str]) -> list[str]:

@@ -22,16 +22,24 @@ def ways_out(inquiry: Inquiry, parts: Sequence[Part], keep: Collection[str] = ()
     if unsure and (unsure[0].judgement.fails or not fails_by_pair):
         of_job = [part for part in tables if part.job == unsure[0].job]
         return _by_cell(inquiry, next((part for part in of_job if part.judgement.start), of_job[0]), keep)
-    if fails_by_pair:
-        converting = [package for part in tables if part.judgement.status == "pass" for package in part.packages]
-        held = [
-            package for package, built in libraries().built_for.items() if any(map(inquiry.environment.names, built))
-        ]
-        found = _by_pairs(inquiry, [*keep, *converting, *held]) or _by_pairs(inquiry, keep)
-        failing = {package for part in parts if part.judgement.fails and not part.evidence for package in part.packages}
-        covering = [part for part in parts if part.evidence and failing <= set(part.packages)]
-        return found or [way for part in covering[:1] for way in _by_cell(inquiry, part, keep)]
-    return []
+    if not fails_by_pair:
+        return []
+    converting = [package for part in tables if part.judgement.status == "pass" for package in part.packages]
+    tied = [package for package, built in libraries().built_for.items() if any(map(inquiry.environment.names, built))]
+    found = _by_pairs(inquiry, keep, [*converting, *tied]) or _by_pairs(inquiry, keep, [])
+    if found:
+        return [way for part in _leads_astray(inquiry, found[0]) for way in _by_cell(inquiry, part, keep)] or found
+    failing = {package for part in parts if part.judgement.fails and not part.evidence for package in part.packages}
+    covering = [part for part in parts if part.evidence and failing <= set(part.packages)]
+    return [way for part in covering[:1] for way in _by_cell(inquiry, part, keep)]
+
+
+def _leads_astray(inquiry: Inquiry, way: Suggestion) -> list[Part]:
+    """Find the table, if any, onto whose failing cell a fix moves an axis. A pair's table only imports."""
+    moved = {name for name, version in way.pins.items() if inquiry.environment.versions.get(name) != version}
+    parts = (part for part in inquiry.about(way.pins).parts() if part.is_assumed and part.judgement.fails)
+    broken = (part for part in parts if part.judgement.cell and not part.judgement.cell.works)
+    return [part for part in broken if part.evidence and moved.intersection(part.evidence.axes)][:1]
 
 
 def _by_cell(inquiry: Inquiry, part: Part, keep: Collection[str]) -> list[Suggestion]:
@@ -40,22 +48,24 @@ def _by_cell(inquiry: Inquiry, part: Part, keep: Collection[str]) -> list[Sugges
     unused = [name for name in part.evidence.needed if part.is_assumed and name not in libraries().followers]
     for base in suggest(part.evidence, part.judgement.start, environment, keep):
         held = {name: version for name, version in base.pins.items() if environment.names(name) or name not in unused}
-        ran = next(cell.versions for cell in part.evidence.results if cell.name == base.cell)
-        ways = fitted(inquiry, replace(base, pins=held), keep)
-        found += (replace(way, basis="measured") if way.pins.items() <= ran.items() else way for way in ways)
+        cell = next(cell for cell in part.evidence.results if cell.name == base.cell)
+        python = changes_to({PYTHON: cell.python}, environment) if PYTHON in part.evidence.axes else []
+        for way in fitted(inquiry, replace(base, pins=held), keep):
+            basis = "measured" if way.pins.items() <= cell.versions.items() else way.basis
+            found.append(replace(way, basis=basis, changes=list(dict.fromkeys([*way.changes, *python]))))
     return found
 
 
 def fitted(inquiry: Inquiry, base: Suggestion, keep: Collection[str] = ()) -> list[Suggestion]:
     """Add to a fix what the environment's other packages then need. The list is empty if they cannot be fitted."""
-    fixes = _mended(inquiry, base.pins, keep)[1][:1]
+    fixes = _mended(inquiry, base.pins, keep, [])[1][:1]
     ways = (base if pins == base.pins else replace(base, pins=pins, basis="inferred") for pins in fixes)
     return [_for_this_environment(way, inquiry) for way in ways]
 
 
-def _by_pairs(inquiry: Inquiry, keep: Collection[str]) -> list[Suggestion]:
+def _by_pairs(inquiry: Inquiry, keep: Collection[str], still: Collection[str]) -> list[Suggestion]:
     """List the best fix, and the best that moves none of the same packages."""
-    tables, fixes = _mended(inquiry, {}, keep)
+    tables, fixes = _mended(inquiry, {}, keep, still)
     given = _given(inquiry)
     moved = [{package for package in pins if pins[package] != given.get(package)} for pins in fixes]
     others = [pins for pins, packages in zip(fixes, moved, strict=True) if packages.isdisjoint(moved[0]) and packages]
@@ -71,14 +81,21 @@ def _by_pairs(inquiry: Inquiry, keep: Collection[str]) -> list[Suggestion]:
     return found
 
 
-def _mended(inquiry: Inquiry, held: Versions, keep: Collection[str]) -> tuple[list[PairTable], list[Versions]]:
-    """Give the tables that bear on the environment with `held` in it, and the pins with which all of them work."""
-    given = held | _given(inquiry)
+def _mended(
+    inquiry: Inquiry, held: Versions, keep: Collection[str], still: Collection[str]
+) -> tuple[list[PairTable], list[Versions]]:
+    """Give the tables that bear on the environment with `held` in it, and the pins with which all of them work.
+
+    Neither `keep` nor `still` moves. No requirement on a package in `keep` may break, or an installer would move it.
+    """
+    kept = {package: version for package, version in inquiry.environment.versions.items() if package in keep}
+    given = held | _given(inquiry) | kept
     usable = [table for table in inquiry.shipped.pairs if table.job == IMPORT or table in inquiry.pairs]
     # The measured cell has run the pairs among its own pins.
     tables = [table for table in usable if set(table.packages) <= given.keys() and set(table.packages) - held.keys()]
     choices = {package: _choices(inquiry, package) for table in tables for package in table.packages}
-    fixes = FixFinder(tables, inquiry.declared, given, choices).mend(given | held, {*keep, *held})
+    choices |= {package: [] for package in kept}
+    fixes = FixFinder(tables, inquiry.declared, given, choices).mend(given | held, {*keep, *still, *held})
     return tables, [_completed(inquiry, held | {package: fix[package] for package in choices}) for fix in fixes]
 
 
@@ -120,11 +137,11 @@ def _for_this_environment(suggestion: Suggestion, inquiry: Inquiry) -> Suggestio
     environment, pins = inquiry.environment, suggestion.pins
     new = {name: version for name, version in pins.items() if environment.versions.get(name) != version}
     following = [name for package in new for name in libraries().built_for.get(package, ()) if environment.names(name)]
-    following = [name for name in following if name not in pins]
-    broken = {
-        breach.package for breach in inquiry.declared.breaches(environment.versions | pins) if breach.asker in pins
-    }
-    moving = (name for name in [*sorted(broken - pins.keys()), *following] if name in environment.versions)
+    breaches = list(inquiry.declared.breaches(environment.versions | pins))
+    following += (breach.asker for breach in breaches)  # named in the command, each gets a release that fits
+    following = [name for name in dict.fromkeys(following) if name not in pins]
+    broken = sorted({breach.package for breach in breaches if breach.asker in pins} - pins.keys())
+    moving = (name for name in dict.fromkeys([*broken, *following]) if name in environment.versions)
     changes = changes_to(pins, environment)
     changes += (f"{name} {environment.versions[name]} -> what these need" for name in moving)
     # A few pins may leave out the toolchain, and it is then taken to be as in the cell.

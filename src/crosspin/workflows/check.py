@@ -82,6 +82,7 @@ def check(root: Path, text: str, *, probes: Sequence[str], keep: Sequence[str], 
     environment = environment_in(text, known, keep)
     _refuse_unusable(environment, known_packages(tuple(known)), keep)
     platform = environment.platform or current_platform()
+    measured_names = [libraries().stand_ins.get(package, package) for package in keep]
     inquiry = Inquiry(known, environment, platform, probes)
     parts = inquiry.parts()
 
@@ -102,7 +103,7 @@ def check(root: Path, text: str, *, probes: Sequence[str], keep: Sequence[str], 
         jobs = [_job_verdict(job, [part for part in parts if part.job == job]) for job in by_job]
     deciding = next((part for part in parts if part.judgement.cell is judgement.cell), next(iter(parts), None))
     resolved = _resolved(platform, [] if run else parts)
-    suggestions = ways_out(inquiry, parts, keep) if judgement.exit_status else []
+    suggestions = ways_out(inquiry, parts, measured_names) if judgement.exit_status else []
     if run and judgement.cell and judgement.cell.rescued_by and judgement.cell.results[0].id.export:
         suggestions = [as_it_is(judgement.cell)]
     pairs = [] if probes or environment.is_whole else inquiry.shipped.pairs

@@ -6,9 +6,12 @@ from crosspin.answers.causes import plain_error
 from crosspin.answers.explanation import Explanation, Fix
 from crosspin.answers.matching import Match
 from crosspin.answers.pairs.ranges import false_ranges
-from crosspin.answers.pairs.table import PairTable
+from crosspin.answers.pairs.table import Outcome, PairTable
 from crosspin.answers.versions import change_cost, parsed
 from crosspin.results.model import CellResult
+
+
+_COVERS = "The runs import the library and do one small job, so an old release may have other faults as well."
 
 
 def blamed_cells(table: PairTable) -> list[CellResult]:
@@ -23,7 +26,7 @@ def explain_pair(match: Match, table: PairTable) -> Explanation:
         message=match.message,
         wording="measured",
         status=match.probes[0].status,
-        cause=[f"{table.library} and {table.dependency} do not fit, as in {pair}."],
+        cause=[f"{table.library} and {table.dependency} do not fit, as in {pair}.", _COVERS],
         affected=[*_affected(table, match.cells), *dict.fromkeys(match.forced)],
         workarounds=[],
         fix=next(iter(fixes), None),
@@ -45,16 +48,22 @@ def _fixes(table: PairTable, cells: Sequence[CellResult], example: CellResult) -
         mending = [each for each in table.versions[package] if all(_works(table, c, package, each) for c in cells)]
         newer = [version for version in mending if parsed(version) > parsed(present)]
         moves += [(package, present, version) for version in newer[:1] or mending[-1:]]
-    for package, present, version in sorted(moves, key=lambda move: change_cost(*move[1:])):
-        outcome = table.outcome(*(example.axes | {package: version}).values())
+    for package, present, version in sorted(
+        moves, key=lambda move: change_cost(*move[1:], is_library=move[0] == table.library)
+    ):
+        outcome = _outcome(table, example, package, version)
         assert outcome
         yield Fix(example.name, outcome.cell.name, [f"{package} {present} -> {version}"], {package: version}, [])
     for cell in [run.cell for run in table.rows[example.axes[table.library]] if run.cell.works][-1:]:
-        moved = [each for each in cell.axes if cell.axes[each] != example.axes[each]]
+        moved = [each for each in cell.axes if cell.axes[each] != example.axes.get(each, cell.axes[each])]
         changes = [f"{each} {example.axes[each]} -> {cell.axes[each]}" for each in moved]
         yield Fix(example.name, cell.name, changes, cell.axes, [])
 
 
 def _works(table: PairTable, cell: CellResult, package: str, version: str) -> bool:
-    outcome = table.outcome(*(cell.axes | {package: version}).values())
+    outcome = _outcome(table, cell, package, version)
     return bool(outcome and outcome.cell.works)
+
+
+def _outcome(table: PairTable, cell: CellResult, package: str, version: str) -> Outcome | None:
+    return table.outcome(*(version if name == package else cell.axes[name] for name in table.packages))

@@ -64,7 +64,8 @@ class FixFinder:
             by_trouble: dict[_Trouble, list[_State]] = {}
             for number, version in enumerate(choices):
                 changed = state.versions | {package: version}
-                left, cost = others | self._trouble(changed, package), change_cost(present, version)
+                left = others | self._trouble(changed, package)
+                cost = change_cost(present, version, is_library=package == library)
                 if cost and not any(set(pair) <= {package, *fixed} for pair in left):
                     moved = _State(changed, left, state.cost + cost, libraries, state.steps + abs(number - place))
                     by_trouble.setdefault(left, []).append(moved)

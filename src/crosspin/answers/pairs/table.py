@@ -71,12 +71,14 @@ class PairTable:
     def _outcome(self, library: str, dependency: str) -> Outcome | None:
         if not self.covers(self.library, library) or not self.covers(self.dependency, dependency):
             return None
+        last = self._last_patch(self.library, library)
+        if parsed(last) != parsed(library) and self.declared.get(last) == (f"=={dependency}",):
+            return None  # each patch may be built for its own release of the dependency
         if cell := self._nearby(library, dependency):
             exact = [parsed(cell.axes[each]) for each in self.packages] == [parsed(library), parsed(dependency)]
             return Outcome(cell, exact)
         # An axis may have only the last patch of each minor, as torch's does.
-        patched = self._last_patch(self.library, library), self._last_patch(self.dependency, dependency)
-        cell = self._nearby(*patched)
+        cell = self._nearby(last, self._last_patch(self.dependency, dependency))
         return Outcome(cell, measured=False) if cell and cell.ran else None
 
     def _last_patch(self, package: str, version: str) -> str:

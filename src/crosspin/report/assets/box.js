@@ -41,10 +41,10 @@ function errorCard(error, data) {
   const architecture = error.named && paragraph("The fix depends on the model. See ", link(`architectures/${error.named}.html`, `the runs of ${error.named}`), ", or save the error and ask the command:");
   return card(
     error.path ? link(error.path, error.message) : error.message,
+    error.fixes.length > 0 && paragraph(element("small", {}, "The versions below are from the recorded runs. Add your pip freeze for a fix that fits your own.")),
     error.fix === null ? [architecture || paragraph("The box cannot fit the fix to these versions. Save the text, and ask the command:"), command(EXPLAIN)] : fixParts(error.fix, data),
     alternatives,
     error.cause.filter((line) => line !== error.message).map((line) => paragraph(line)),
-    error.fixes.length > 0 && paragraph(element("small", {}, "These versions are from the recorded runs. Add your pip freeze for a fix that fits your own.")),
   );
 }
 
@@ -65,7 +65,7 @@ function checkCard(checked, data) {
   const made = card(
     (jobs[0].job === "import" && fails(jobs[0]) ? jobs.slice(0, 1) : jobs).map(sentence).join(" "),
     fails(checked) && fixParts(checked.fix, data),
-    element("ul", { className: "rules" }, parts.toSorted((one, other) => order(one) - order(other)).map(partItem)),
+    element("ul", { className: "rules" }, parts.filter((part) => part.basis !== "none" || !fails(checked)).toSorted((one, other) => order(one) - order(other)).map(partItem)),
     paragraph(element("small", {}, `This covers only the jobs above, on ${data.platform}. To try your very versions on your own machine: `, element("code", {}, `${CHECK} --run`))),
   );
   made.dataset.verdict = checked.status;
@@ -86,15 +86,15 @@ function pagesCard(links) {
   return items.length > 0 && card("Pages", element("ul", { className: "links" }, items));
 }
 
-function modelCard({ id, architecture }) {
+function modelCard({ id, format, architecture }) {
   const guess = architecture ? paragraph("By its name, this is a ", link(`architectures/${architecture}.html`, architecture), ".") : paragraph("Its name does not say which ", link("exports.html", "architecture"), " it is.");
-  return card(id, guess, paragraph("This reads its config, and says which exporters work on your versions:"), command(`crosspin check --model ${id}`), paragraph("This writes a script that converts it:"), command(`crosspin recipe ${id} --to onnx`));
+  return card(id, guess, paragraph("This reads its config, and says which exporters work on your versions:"), command(`crosspin check --model ${id}`), paragraph("This writes a script that converts it. The format can be coreml, onnx or openvino:"), command(`crosspin recipe ${id} --to ${format}`));
 }
 
 function noMatchCard({ files }) {
   const modules = [...new Set(files.toReversed().map((file) => file.split(/[/.]/)[0]))];
   const meeting = modules.length > 1 && paragraph(`It failed where ${modules.slice(0, 2).join(" and ")} meet, so their versions may not fit.`);
-  return card("Nothing recorded matches this", meeting, paragraph("Paste the output of pip freeze, or look through ", link("errors.html", "the recorded errors"), ". Or let crosspin try other versions on your own script:"), command(FIX));
+  return card("Nothing recorded matches this", meeting, paragraph("Paste the output of pip freeze, or look through ", link("errors.html", "the recorded errors"), ". This tries other versions on your own script, and says so if versions are not the cause:"), command(FIX));
 }
 
 function answerTo(pasted, data) {

@@ -7,9 +7,10 @@ function choicesOf(name, { versions }, data) {
   return data.working[name].filter((release) => !isNew || (firsts[python] && compare(release, firsts[python]) >= 0));
 }
 
-function changeCost(present, version, { costs }) {
+function changeCost(present, version, isLibrary, { costs }) {
+  const newMajor = isLibrary ? costs.newMajorOfALibrary : costs.newMajor;
   const order = compare(version, present);
-  return order && (order < 0 ? costs.downgrade : numbers(version)[0] > numbers(present)[0] ? costs.newMajor : costs.upgrade);
+  return order && (order < 0 ? costs.downgrade : numbers(version)[0] > numbers(present)[0] ? newMajor : costs.upgrade);
 }
 
 function mend(pairs, given, start, keep, choices, data) {
@@ -33,7 +34,7 @@ function mend(pairs, given, start, keep, choices, data) {
       choices.get(name).forEach((version, number) => {
         const changed = new Map(versions).set(name, version);
         const left = [...new Set([...others, ...troubleOf(changed, name)])].sort();
-        const cost = changeCost(versions.get(name), version, data);
+        const cost = changeCost(versions.get(name), version, name === both[0], data);
         if (!cost || left.some((pair) => pair.split(" ").every((each) => each === name || fixed.includes(each)))) return;
         const moved = { versions: changed, trouble: left, price: [price[0] + cost, price[1] + (name === both[0]), price[2] + Math.abs(number - place)] };
         byTrouble.set(left.join(), [...(byTrouble.get(left.join()) ?? []), moved]);
@@ -75,8 +76,10 @@ function fitted(environment, held, workarounds, data, keep = []) {
 
 function forThisEnvironment(pins, workarounds, { versions, standIns, isWhole }, data) {
   const moved = [...pins].filter(([name, version]) => !sameRelease(version, versions.get(name)));
-  const following = moved.flatMap(([name]) => entry(data.builtFor, name) ?? []).filter((name) => versions.has(name) && !pins.has(name));
-  const broken = [...breaches(new Map([...versions, ...pins]), data)].map((part) => part.packages).filter(([asker, name]) => pins.has(asker) && !pins.has(name));
+  const left = [...breaches(new Map([...versions, ...pins]), data)].map((part) => part.packages);
+  const tied = moved.flatMap(([name]) => entry(data.builtFor, name) ?? []).filter((name) => versions.has(name));
+  const following = [...new Set([...tied, ...left.map(([asker]) => asker)])].filter((name) => !pins.has(name));
+  const broken = left.filter(([asker, name]) => pins.has(asker) && !pins.has(name));
   const changes = [
     ...moved.filter(([name]) => versions.has(name)).map(([name, version]) => `${name} ${versions.get(name)} -> ${version}`),
     ...[...new Set([...broken.map(([, name]) => name), ...following])].map((name) => `${name} ${versions.get(name)} -> what these need`),
@@ -97,11 +100,21 @@ function wayOut(parts, environment, data) {
     const converting = tables.filter((part) => part.status === "pass").flatMap((part) => part.packages);
     const held = Object.keys(data.builtFor).filter((name) => data.builtFor[name].some(has));
     const found = fitted(environment, new Map(), [], data, [...converting, ...held]) ?? fitted(environment, new Map(), [], data);
-    return found ?? (parts.some((part) => part.table) ? null : undefined);
+    if (!found) return parts.some((part) => part.table) ? null : undefined;
+    const isMoved = (name) => name in found.pins && found.pins[name] !== environment.versions.get(name);
+    const after = partsOf({ ...environment, versions: new Map([...environment.versions, ...Object.entries(found.pins)]) }, data).parts;
+    const astray = after.find((part) => part.isAssumed && fails(part) && !part.workarounds.length && part.table.axes.some(isMoved));
+    return astray ? byCell(astray, environment, data) ?? null : found;
   }
-  const { table, start, isAssumed } = tables.find((part) => part.job === failing.job && part.start !== undefined);
+  return byCell(tables.find((part) => part.job === failing.job && part.start !== undefined), environment, data);
+}
+
+function byCell({ table, start, isAssumed }, environment, data) {
+  const { versions } = environment;
   if (table.fixes[start] === null) return undefined;
   const run = tableRun(table, table.fixes[start], data);
-  const isUsed = (name) => has(name) || !isAssumed || !table.needed.includes(name) || data.followers.includes(name);
-  return fitted(environment, new Map(run.pinned.filter(isUsed).map((name) => [name, run.versions.get(name)])), run.workarounds, data) ?? null;
+  const isUsed = (name) => versions.has(name) || !isAssumed || !table.needed.includes(name) || data.followers.includes(name);
+  const found = fitted(environment, new Map(run.pinned.filter(isUsed).map((name) => [name, run.versions.get(name)])), run.workarounds, data);
+  if (table.axes.includes("python") && !isSamePython(run.python, versions)) found?.changes.push(`python ${versions.get("python")} -> ${run.python}`);
+  return found ?? null;
 }

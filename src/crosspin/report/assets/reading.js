@@ -73,7 +73,7 @@ function* mentionsIn(line, data) {
 
 // `doubt` says why the command may read other versions from this text.
 function readText(text, data) {
-  const [best, ranges, bare, twice] = [new Map(), new Map(), new Set(), new Set()];
+  const [best, ranges, bare, twice, listedRanges] = [new Map(), new Map(), new Set(), new Set(), []];
   const matters = (name) => data.packages.includes(name) || data.notable.includes(name);
   let doubt = "";
   for (const raw of text.split("\n")) {
@@ -81,22 +81,24 @@ function readText(text, data) {
     const mentions = [...mentionsIn(line, data)];
     for (const mention of mentions) {
       const earlier = best.get(mention.name);
+      if (mention.range && !/\b(?:requires?d?|depends on|has requirement) /.test(line)) listedRanges.push(mention);
       if (mention.range) ranges.set(mention.name, mention.range);
       else if (earlier?.rank === mention.rank && compare(...[earlier, mention].map(({ name, version }) => (name === "python" ? minor(version).join(".") : version)))) twice.add(mention.name);
       else if (!(earlier?.rank >= mention.rank)) twice.delete(best.set(mention.name, mention) && mention.name);
     }
-    if (OTHER_FORMAT.test(line)) doubt = "The box cannot read this format or platform.";
+    if (OTHER_FORMAT.test(line) || raw.startsWith("# Editable")) doubt = "The box cannot read this format or platform.";
     for (const word of /-packages[/\\]/.test(line) ? [] : line.matchAll(/(?<![\w.-])[A-Za-z][\w-]{0,80}?(?=-\d|[^\w-]|$)/g)) {
       const name = entry(data.aliases, canonical(word[0])) ?? entry(data.nicknames, canonical(word[0])) ?? canonical(word[0]);
       if (!matters(name) || mentions.some((mention) => mention.name === name)) continue;
       bare.add(name);
       const rest = line.slice(word.index + word[0].length);
-      if (name !== "python" && (line === word[0] || /git\+|^-e /.test(line) || /^(?: ?@|\W{1,4}\d+\.\d)/.test(rest))) doubt = `The box cannot read which ${name} this is.`;
+      if (name !== "python" && (line === word[0] || /git\+|^-e /.test(line) || /^(?:\[[^\]]{0,200}\])?(?: ?@| ?=+ ?\d|\W{1,4}\d+\.\d)/.test(rest))) doubt = `The box cannot read which ${name} this is.`;
     }
   }
   const versions = new Map([...best].filter(([name]) => !twice.has(name)).map(([name, mention]) => [name, completed(mention, data)]));
   const standIns = new Map(Object.entries(data.standIns).filter(([build, name]) => versions.has(build) && !versions.has(name)).map(([build, name]) => [name, build]));
   for (const [name, build] of standIns) versions.set(name, versions.get(build));
+  if (listedRanges.some(({ name, range }) => versions.has(name) && !allows(range, versions.get(name)))) doubt = "The text gives a version, and a range that leaves it out.";
   for (const name of [...ranges.keys()].filter((each) => !matters(each) || versions.has(each))) ranges.delete(name);
   const isContradictory = [...twice].some((name) => data.packages.includes(name));
   return { ...environmentOf(versions, data), standIns, ranges, bare, doubt, isContradictory };
@@ -135,7 +137,7 @@ function readComplaints(text, data) {
   const line = text.replace(/\s+/g, " ");
   const found = new RegExp(data.patterns.complaining).test(line) ? data.patterns.complaints.flatMap((each) => [...line.matchAll(new RegExp(each, "g"))]) : [];
   const complaints = found.slice(0, data.maxComplaints).map(([, asker, release, name, bounds, had = ""]) => {
-    const specifier = bounds.split(/, ?| and /).filter(Boolean).join();
+    const specifier = bounds.replace(/\+\w+/g, "").split(/, ?| and /).filter(Boolean).join();
     return { asker: canonical(asker), release, name: canonical(name), specifier, had };
   });
   return complaints.filter(({ asker, name }) => entry(data.releases, asker) ?? entry(data.releases, name));

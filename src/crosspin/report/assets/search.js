@@ -1,12 +1,14 @@
 "use strict";
 // Answers what is typed and is no environment: words, a model's id, or ranges of versions.
 
-const SMALL_WORDS = new Set("a an and can convert do does export for how i in is my of on the to use version versions what which with work works".split(" "));
+const SMALL_WORDS = new Set("a an and can convert crosspin do does export for how i in is my of on the to use version versions what which with work works".split(" "));
 
 function searchLinks(text, data) {
   const split = (words) => words.toLowerCase().replaceAll("_", "-").split(/[^\w.-]+/).filter(Boolean);
   const typed = split(text).slice(0, 30);
-  const words = typed.some((word) => !SMALL_WORDS.has(word)) ? typed.filter((word) => !SMALL_WORDS.has(word)) : typed;
+  const isKnown = (word) => data.links.some(([title]) => title.includes(word));
+  const large = typed.filter((word) => !SMALL_WORDS.has(word)).map((word) => (isKnown(word) ? word : architectureIn(word, data) ?? word));
+  const words = large.length ? large : typed;
   const scored = data.links.map((link) => {
     const [title, , kind, more] = link;
     const own = split(`${title} ${more}`);
@@ -17,11 +19,16 @@ function searchLinks(text, data) {
 }
 
 // Only a model's config says what it is. Its name mostly has the architecture in it.
+function architectureIn(name, data) {
+  const squeezed = (words) => words.toLowerCase().replace(/[-_.]/g, "");
+  const names = data.links.filter(([, , kind]) => kind === "architecture").map(([title]) => title.split(" ")[1]);
+  return names.filter((each) => squeezed(name).includes(squeezed(each))).sort((one, other) => other.length - one.length)[0];
+}
+
 function modelIn(text, data) {
   const id = text.match(/(?:^|\s|huggingface\.co\/)([\w.-]{1,96}\/[\w.-]{1,96})(?=\s|$)/)?.[1];
-  const squeezed = (name) => name.toLowerCase().replace(/[-_.]/g, "");
-  const architectures = data.links.filter(([title, , kind]) => id && kind === "architecture" && squeezed(id.split("/")[1]).includes(squeezed(title.split(" ")[1])));
-  return id && { id, architecture: architectures.sort(([one], [other]) => other.length - one.length)[0]?.[0].split(" ")[1] };
+  const format = ["coreml", "openvino"].find((each) => text.toLowerCase().replaceAll(" ", "").includes(each)) ?? "onnx";
+  return id && { id, format, architecture: architectureIn(id.split("/")[1], data) };
 }
 
 // For two packages of a pair, of which one has a range or no version: the releases that go together.

@@ -33,7 +33,7 @@ def box_script(known: ResultSet, tables: Sequence[Table], errors: Explained, lin
     by_name, facts = {table.matrix.name: table for table in tables if table.is_first}, libraries()
     axes = {axis for result in known.every_result for axis in result.axes}
     releases = {package: _releases(package, known, tables) for package in sorted(axes)}
-    jobs = jobs_of(known, bool(known.pairs))
+    jobs = jobs_of(known)
     lacking = [package for packages in facts.undeclared.values() for package in packages]
     data = {
         "packages": sorted(known_packages((known,))),
@@ -69,7 +69,12 @@ def _rules() -> Json:
         "firstWheels": facts.first_wheels,
         "broughtIn": sorted(BROUGHT_IN),
         "statuses": STATUSES,
-        "costs": {"upgrade": versions.UPGRADE, "newMajor": versions.NEW_MAJOR, "downgrade": versions.DOWNGRADE},
+        "costs": {
+            "upgrade": versions.UPGRADE,
+            "newMajor": versions.NEW_MAJOR,
+            "downgrade": versions.DOWNGRADE,
+            "newMajorOfALibrary": versions.NEW_MAJOR_OF_A_LIBRARY,
+        },
         "maxChanges": fixes.MAX_CHANGES,
         "keptStates": fixes.KEPT_STATES,
         "notLibraries": frames.NOT_LIBRARIES,

@@ -15,11 +15,12 @@ from crosspin.probes.libraries import Job, libraries
 from crosspin.results.model import CellResult
 
 Json = dict[str, object]
+_FEW_AXES = 4  # with more, the box answers only a text that names them all
 
 
-def jobs_of(known: ResultSet, are_built_in: bool) -> list[Json]:
+def jobs_of(known: ResultSet) -> list[Json]:
     """List the built-in jobs or, for a project's own tables, the one job of passing its tests."""
-    if not are_built_in:
+    if not any(name in known.matrices for job in libraries().jobs for name in job.tables):
         axes = [axis for axes in known.axes.values() for axis in axes if axis != PYTHON]
         return [{"name": "this project", "packages": axes, "isMain": False, "toolchain": None, **_choices(known)}]
     main = max(known.matrices, key=lambda name: len(known.matrices[name]), default="")
@@ -48,7 +49,7 @@ def _choices(known: ResultSet) -> Json:
     named = {
         tuple(sorted(some))
         for axes in known.axes.values()
-        for size in range(1, len(axes) + 1)
+        for size in range(1 if len(axes) <= _FEW_AXES else len(axes), len(axes) + 1)
         for some in itertools.combinations(axes, size)
     }
     chosen = {some: select_evidence([known], Environment(dict.fromkeys(some, "0"))) for some in sorted(named)}
