@@ -10,7 +10,6 @@ from crosspin.answers.pairs.table import Outcome, PairTable
 from crosspin.answers.versions import change_cost, parsed
 from crosspin.results.model import CellResult
 
-
 _COVERS = "The runs import the library and do one small job, so an old release may have other faults as well."
 
 
