@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import importlib
+import platform
 from typing import Any
+
+from packaging.version import Version
 
 from crosspin.cell import failures
 from crosspin.cell.fixture import Probe
@@ -12,6 +15,7 @@ from crosspin.cell.fixture import Probe
 
 def test_export(probe: Probe) -> None:
     architecture, recipe = probe.options["architecture"], probe.options["recipe"]
+    _require_glibc(probe)
     probe.stage("import")
     builder = importlib.import_module(probe.options["builder"])
     exporter = importlib.import_module(probe.options["exporter"])
@@ -33,6 +37,13 @@ def test_export(probe: Probe) -> None:
         export_quantized(probe, subject)
     else:
         exporter.export(probe, subject)
+
+
+def _require_glibc(probe: Probe) -> None:
+    """On an older system the exporter's wheels install, fail to load, and would get the blame."""
+    needed, found = probe.options.get("glibc"), platform.libc_ver()[1]
+    if needed and found and Version(found) < Version(needed):
+        probe.untestable(f"This exporter needs glibc {needed}, and this machine has {found}.")
 
 
 def _build(probe: Probe, builder: Any) -> Any:

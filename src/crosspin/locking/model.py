@@ -20,6 +20,7 @@ class Request(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     overrides: tuple[str, ...] = ()  # forced versions
     from_source: tuple[str, ...] = ()
     torch_backend: str = ""
+    glibc: str = ""  # where a probe needs a later one than the platform's
     # Under an early cutoff, the packages that follow `toolchain_cutoff` instead.
     toolchain_cutoff: str = ""
     later_packages: tuple[str, ...] = ()

@@ -130,7 +130,7 @@ class Uv:
 
 def target_options(request: Request) -> Sequence[str]:
     """The options that resolving and installing must share, so that both choose the same files."""
-    options = [f"--python-platform={uv_target(request.platform)}", "--only-binary=:all:"]
+    options = [f"--python-platform={uv_target(request.platform, request.glibc)}", "--only-binary=:all:"]
     options += [f"--no-binary={package}" for package in request.from_source]
     if request.torch_backend:
         options.append(f"--torch-backend={request.torch_backend}")

@@ -71,6 +71,7 @@ def build_cell(
         declared=settings.wheel.requires if settings.wheel else (),
         from_source=(*base.from_source, *_built_from_source(settings.from_source, versions)),
         torch_backend=settings.torch_backend,
+        glibc=max((probe.options.get("glibc", "") for probe in served), default=""),
     )
     wheel_source = settings.wheel.source if settings.wheel else ""
     return Cell(

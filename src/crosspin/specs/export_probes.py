@@ -24,9 +24,10 @@ def for_export(spec: ProbeSpec, export: Export) -> ProbeSpec:
         "exporter": f"crosspin.cell.{exporter}",
         "workarounds": [],
     }
+    declared = exporter_of(export)
+    options |= {"glibc": declared.glibc} if declared.glibc else {}
     parts = [f"exporter:{export.exporter}", f"builder:{library}"]
     if quantizer := quantizer_of(export):
-        declared = exporter_of(export)
         options |= {"format": declared.format, "quantizer": export.quantizer, "bits": quantizer.bits}
         options["settings"] = quantizer.settings
         options["converter"] = export.exporter.replace("-", "_") if declared.converts else ""

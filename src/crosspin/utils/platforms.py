@@ -33,11 +33,12 @@ def current_platform() -> str:
     return f"{platform.system().lower()}-{machine}"
 
 
-def uv_target(name: str) -> str:
+def uv_target(name: str, glibc: str = "") -> str:
+    """Give uv's name for a platform. On Linux, `glibc` admits the wheels for a later one than locks usually do."""
     if name not in UV_TARGETS:
         advice = "; use WSL" if name.startswith("windows") else ""
         raise BadInput(f"cells need Linux or macOS, on x86-64 or ARM64, and this is {name}{advice}")
-    return UV_TARGETS[name]
+    return re.sub(r"2_28$", glibc.replace(".", "_"), UV_TARGETS[name]) if glibc else UV_TARGETS[name]
 
 
 def require_cell_platform() -> None:

@@ -21,8 +21,9 @@ class Subject:
         return tuple(self.example.values())
 
     @property
-    def arrays(self) -> dict[str, Any]:
-        return {name: tensor.numpy() for name, tensor in self.inputs.items()}
+    def int32_arrays(self) -> dict[str, Any]:
+        """The inputs for Apple's runtimes, which have no 64-bit integers."""
+        return {name: (x.int() if x.dtype == torch.int64 else x).numpy() for name, x in self.inputs.items()}
 
 
 class Positional(torch.nn.Module):  # type: ignore[misc]

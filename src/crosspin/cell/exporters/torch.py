@@ -11,7 +11,8 @@ from typing import Any
 import torch
 
 from crosspin.cell.architectures.subject import Subject
-from crosspin.cell.exporting.quantized import call, check_quantized, compare_outputs
+from crosspin.cell.exporting.parity import compare_outputs
+from crosspin.cell.exporting.quantized import call, check_quantized
 from crosspin.cell.fixture import Probe
 
 EXPORTER = {
@@ -58,4 +59,4 @@ def _check(probe: Probe, subject: Subject, model: Any, check: str) -> None:
     subject.module.model = model.eval()
     with torch.no_grad():
         outputs = [output.float().numpy() for output in subject.module(*subject.inputs.values())]
-    compare_outputs(probe, check, subject.expected, outputs, "measured")
+    compare_outputs(probe, check, subject.expected, outputs, probe.options["bits"])

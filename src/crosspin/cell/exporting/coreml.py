@@ -11,9 +11,8 @@ from crosspin.cell.fixture import Probe
 
 
 def convert_once(probe: Probe, subject: Subject, program: Any, content: str) -> None:
-    # Core ML has no 64-bit integers.
-    inputs = {name: each.astype("int32") if each.dtype == "int64" else each for name, each in subject.arrays.items()}
-    probe.once(lambda: _step(probe, Traced(program, inputs, subject.expected)), content=content, packages=PACKAGES)
+    traced = Traced(program, subject.int32_arrays, subject.expected)
+    probe.once(lambda: _step(probe, traced), content=content, packages=PACKAGES)
 
 
 def _step(probe: Probe, traced: Traced) -> None:

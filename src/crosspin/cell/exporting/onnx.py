@@ -1,15 +1,13 @@
-"""Exports to ONNX, makes an fp16 copy with onnxruntime's own tool, and runs both."""
+"""Exports to ONNX, makes an fp16 copy, and runs both."""
 
 from __future__ import annotations
 
 from pathlib import Path
 from typing import Callable
 
-import onnx
-from onnxruntime.transformers.float16 import convert_float_to_float16
-
 from crosspin.cell.architectures.subject import Subject
-from crosspin.cell.conversion.onnx import predict
+from crosspin.cell.conversion import onnx
+from crosspin.cell.exporting.in_fp16 import check_in_fp16
 from crosspin.cell.exporting.parity import check_parity
 from crosspin.cell.fixture import Probe
 
@@ -22,11 +20,12 @@ def export_and_run(probe: Probe, subject: Subject, export: Callable[..., None]) 
 
     probe.stage("quantize")
     with probe.check("fp16"):
-        onnx.save(convert_float_to_float16(onnx.load(str(fp32)), keep_io_types=True), str(fp16))
+        onnx.fp16(fp32, fp16, keep=[])
         _run(probe, fp16, subject)
+        check_in_fp16(probe, fp16, subject.inputs, subject.expected, bits=16)
 
 
 def _run(probe: Probe, path: Path, subject: Subject) -> None:
     probe.scan(path, path.stem)
     probe.stage("run")
-    check_parity(probe, path.stem, subject, predict(path, subject.inputs))
+    check_parity(probe, path.stem, subject, onnx.predict(path, subject.inputs))

@@ -29,8 +29,9 @@ def test_clip(probe: Probe) -> None:
     import torch
     import transformers
     from onnxruntime.quantization import QuantType, quantize_dynamic
-    from onnxruntime.transformers.float16 import convert_float_to_float16
 
+    from crosspin.cell.conversion.onnx import fp16 as to_fp16
+    from crosspin.cell.exporting.in_fp16 import check_in_fp16
     from crosspin.cell.models import clip
 
     _ = transformers.CLIPTextModel  # its module is imported when the class is first named
@@ -50,8 +51,9 @@ def test_clip(probe: Probe) -> None:
 
     probe.stage("quantize")
     with probe.check("fp16 converts and runs"):
-        onnx.save(convert_float_to_float16(onnx.load(str(fp32)), keep_io_types=True), str(fp16))
+        to_fp16(fp32, fp16, keep=[])
         _judge(probe, fp16, onnx.TensorProto.FLOAT16, ids.numpy(), expected)
+        check_in_fp16(probe, fp16, {INPUT: ids}, expected, bits=16)
 
     probe.stage("quantize")
     with probe.check("int8 converts and runs"):

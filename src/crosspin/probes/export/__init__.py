@@ -19,6 +19,7 @@ class Exporter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     needs: tuple[str, ...]  # its own package first; torch, numpy and the model's library come anyway
     toolchain: tuple[str, ...] = ()
     format: str = ""  # its module in cell/conversion, which has its quantizers
+    glibc: str = ""  # if its wheels for Linux need a later one than 2.28
 
     @property
     def converts(self) -> bool:
