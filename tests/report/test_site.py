@@ -247,7 +247,7 @@ def test_each_release_of_an_architecture_has_its_own_pins_and_workaround(visit, 
     releases = visit(site + "architectures/whisper.html").locator("#coreml-trace .release")
     assert releases.count() > 3
     for text in releases.all_text_contents():
-        assert f"transformers=={re.search(r'transformers ([0-9.]+):', text)[1]}" in text
+        assert f"transformers=={re.search(r'transformers ([0-9.]+),', text)[1]}" in text
         assert ("works with a patch" in text) == ("It needs the workaround" in text)
 
 
@@ -268,8 +268,8 @@ def test_changes_has_a_patch_that_stopped_working_with_its_error(visit, site):
 def test_on_a_phone_a_command_has_the_whole_width_and_the_focus_stays_in_sight(visit, site):
     assert visit(site, **PHONE).locator(".command pre").first.bounding_box()["width"] > 300
     page = visit(site + "exports.html", **PHONE)
-    page.locator(".scroller").evaluate("grid => { grid.scrollIntoView(); grid.scrollTo(9999, 9999); }")
-    expect(page.get_by_role("columnheader", name="Architecture")).to_be_in_viewport(ratio=0.9)
+    page.locator(".scroller").first.evaluate("grid => { grid.scrollIntoView(); grid.scrollTo(9999, 9999); }")
+    expect(page.get_by_role("columnheader", name="Architecture").first).to_be_in_viewport(ratio=0.9)
     page = visit(site + MAIN, **PHONE)
     page.locator("#tf527-diffusers043").focus()
     on_top = "() => { const box = document.activeElement.getBoundingClientRect(); return document.activeElement === "

@@ -105,11 +105,13 @@ def _refuse_unknown_probes(result_sets: Sequence[ResultSet], probes: Sequence[st
 
 @functools.lru_cache(maxsize=_KEPT)
 def _groups(result_set: ResultSet, probes: tuple[str, ...]) -> list[tuple[str, ...]]:
-    """Matrices with the same axes and probes differ only in their toolchain, and answer together."""
+    """Matrices with the same axes, probes and weights differ only in their toolchain, and answer together."""
     groups: dict[object, list[str]] = {}
     for matrix, results in result_set.matrices.items():
         if not probes or set(probes) <= set(_ids(results)):
-            groups.setdefault((*grid_axes(results), *_ids(results, deciding=True)), []).append(matrix)
+            is_trained = any("model" in probe.facts for result in results for probe in result.results)
+            key = (*grid_axes(results), *(probes or _ids(results, deciding=True)), is_trained)
+            groups.setdefault(key, []).append(matrix)
     return [*map(tuple, groups.values())]
 
 

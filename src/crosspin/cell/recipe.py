@@ -6,6 +6,7 @@ import os
 import runpy
 import sys
 
+from crosspin.cell.conversion.distance import TOLERANCES
 from crosspin.cell.exporting.quantized import check_saved
 from crosspin.cell.fixture import Probe
 
@@ -19,4 +20,6 @@ def test_recipe(probe: Probe) -> None:
     # Under another name than __main__ it leaves the comparison to us, who can say more about a mismatch.
     made = runpy.run_path(str(script))
     probe.fact("is_dynamic", bool(made["lengths"]))
-    check_saved(probe, probe.folder / made["target"], made["inputs"], made["expected"])
+    check_saved(
+        probe, probe.folder / made["target"], made["inputs"], made["expected"], TOLERANCES[probe.options["bits"]]
+    )

@@ -12,7 +12,7 @@ from crosspin.probes.export.workarounds import GENERAL
 from crosspin.report import markup
 from crosspin.report.marks import mark, probe_rescuers, tally
 from crosspin.report.markup import code, text
-from crosspin.report.table import Table
+from crosspin.report.table import Table, export_sections
 from crosspin.results import verdict
 from crosspin.results.failure import error_signature
 from crosspin.results.model import CellResult, ProbeResult
@@ -41,24 +41,30 @@ def _page(tables: Sequence[Table]) -> Iterator[str]:
         "Each mark is one real run on a tiny model of that architecture. On Linux, Core ML's predictions are emulated. "
         "Releases that are not listed were not run. `tox -e CELL` runs a cell again."
     )
+    shown = {mark(run.status, run.stage) for table in tables for cell in table.results for run in cell.results}
+    yield markup.bullets([*(f"{sign.emoji} {sign.meaning}" for sign in tally(shown)), *_WORDS])
+    if missing := [entry.name for table in tables for entry in table.entries if not entry.result or entry.result.stale]:
+        yield f"Left out, as they have no current result: {' '.join(map(code, missing))}."
+    for heading, section in export_sections(tables).items():
+        yield f"## {heading}"
+        yield from _releases(section)
+    yield "## Workarounds"
+    for name in GENERAL:
+        yield f"### {name}"
+        yield markup.block(workaround_files()[name].read_text(encoding="utf-8").splitlines(), "python")
+
+
+def _releases(tables: Sequence[Table]) -> Iterator[str]:
     releases: dict[tuple[str, str, Version], list[CellResult]] = defaultdict(list)
     for table in tables:
         library = table.matrix.grid_axes[0].package
         for result in table.results:
             releases[table.platform, library, Version(result.axes[library])].append(result)
-    shown = {mark(probe.status, probe.stage) for cells in releases.values() for cell in cells for probe in cell.results}
-    yield markup.bullets([*(f"{sign.emoji} {sign.meaning}" for sign in tally(shown)), *_WORDS])
-    if missing := [entry.name for table in tables for entry in table.entries if not entry.result or entry.result.stale]:
-        yield f"Left out, as they have no current result: {' '.join(map(code, missing))}."
     for (platform, library, version), cells in sorted(releases.items(), reverse=True):
-        yield f"## {text(f'{library} {version} on {platform}')}"
+        yield f"### {text(f'{library} {version} on {platform}')}"
         while cells:
             together, cells = _without_overlap(cells)
             yield from _grid(together)
-    yield "## Workarounds"
-    for name in GENERAL:
-        yield f"### {name}"
-        yield markup.block(workaround_files()[name].read_text(encoding="utf-8").splitlines(), "python")
 
 
 def _without_overlap(cells: Sequence[CellResult]) -> tuple[list[CellResult], list[CellResult]]:
@@ -83,7 +89,10 @@ def _grid(cells: Sequence[CellResult]) -> Iterator[str]:
         [text(name), *(_mark(runs.get((name, route)), errors) for route in routes)]
         for name in dict.fromkeys(name for name, _ in runs)
     ]
-    if rows:
+    if rows and any("@" in route for route in routes):  # there are many, with long names
+        head, *columns = map(list, zip(["Quantizer", *routes], *rows, strict=True))
+        yield markup.table(head, columns, centred_from=1)
+    elif rows:
         yield markup.table(["Architecture", *routes], rows, centred_from=1)
     yield "\n".join(
         f"{number}. {code(texts[0])} ({count(len(texts), 'run')})" for number, texts in enumerate(errors.values(), 1)

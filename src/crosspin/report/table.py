@@ -108,6 +108,16 @@ def read_tables(matrices: Matrices, staleness: Staleness, own: Store, reports: P
     return [table for tables in sorted(by_matrix, key=lambda tables: -tables[0].size) for table in tables]
 
 
+def export_sections(tables: Sequence[Table]) -> dict[str, list[Table]]:
+    """Sort the tables of architectures under the headings of their pages."""
+    sections: dict[str, list[Table]] = {"On a fresh install": [], "With the tools pinned": [], "Quantizers": []}
+    fresh, pinned, quantized = sections.values()
+    for table in tables:
+        file = table.matrix.file
+        (quantized if file.quantizers else pinned if file.toolchain else fresh).append(table)
+    return {heading: found for heading, found in sections.items() if found}
+
+
 def version_tables(tables: Sequence[Table]) -> Sequence[Table]:
     """Without the tables of architectures and of pairs, which have pages of their own, unless there is no other."""
     return [table for table in tables if not table.matrix.file.architectures and not table.matrix.is_pair] or tables

@@ -10,6 +10,7 @@ from crosspin.cell.architectures import from_transformers
 from crosspin.cell.conversion import coreml
 from crosspin.cell.conversion.distance import TOLERANCES, distance
 from crosspin.cell.exporting.quantized import export_quantized
+from crosspin.cell.exporting.tolerance import tolerance_for
 
 
 @pytest.fixture(scope="module")
@@ -49,12 +50,18 @@ def test_an_overflow_fails_and_names_what_to_keep(probe, events, subject):
 
 
 @pytest.mark.parametrize("damage", [lambda weight: weight.T, torch.zeros_like, lambda weight: weight.roll(1, 0)])
-@pytest.mark.parametrize("architecture", ["bert", "llama", "vit"])
-def test_the_widest_tolerance_fails_damaged_attention_weights(architecture, damage):
+@pytest.mark.parametrize("architecture", ["bert", "llama", "t5", "vit"])
+def test_the_tolerance_for_four_bits_fails_damaged_attention_weights(architecture, damage):
     built = from_transformers.build(architecture, {}, None)
+    tolerance = tolerance_for(built, 4, is_trained=False)
     square = [w for name, w in built.module.named_parameters() if w.shape == (64, 64) and "embed" not in name]
     for weight in square:
         weight.data = damage(weight.data).contiguous()
     with torch.no_grad():
         actual = built.module(*built.inputs.values())[0].numpy()
-    assert distance(next(iter(built.expected.values())), actual) > max(TOLERANCES.values())
+    assert distance(next(iter(built.expected.values())), actual) > tolerance
+
+
+def test_only_an_untrained_model_is_allowed_what_rounding_costs_it():
+    built = from_transformers.build("t5", {}, None)
+    assert tolerance_for(built, 4, is_trained=False) > TOLERANCES[4] == tolerance_for(built, 4, is_trained=True)

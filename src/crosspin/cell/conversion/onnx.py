@@ -50,14 +50,14 @@ def fp32(source: Path, target: Path) -> None:
 
 
 def fp16(source: Path, target: Path, keep: list[str]) -> None:
-    from onnxruntime.transformers.float16 import DEFAULT_OP_BLOCK_LIST
+    from onnxruntime.transformers.float16 import DEFAULT_OP_BLOCK_LIST, convert_float_to_float16
     from onnxruntime.transformers.onnx_model import OnnxModel
 
-    model = OnnxModel(onnx.load(str(source)))
     kept = {"op_block_list": DEFAULT_OP_BLOCK_LIST + keep, "node_block_list": keep}
-    model.convert_float_to_float16(use_symbolic_shape_infer=False, keep_io_types=True, **kept)
+    model = OnnxModel(convert_float_to_float16(str(source), keep_io_types=True, **kept))  # by path, for over 2 GB
     model.topological_sort()
     model.remove_cascaded_cast_nodes()  # or values between float32 ops still pass through fp16
+    model.remove_useless_cast_nodes()
     save_onnx(model.model, target)
 
 

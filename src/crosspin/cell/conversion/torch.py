@@ -26,10 +26,10 @@ def torchao_int8(library: Any) -> Any:
 
 
 def torchao_int4(library: Any) -> Any:
-    """Int4WeightOnlyConfig needs a GPU."""
+    """Quantize in groups of 16, which must divide each layer's width. Int4WeightOnlyConfig needs a GPU."""
     from torchao.quantization import IntxWeightOnlyConfig, PerGroup
 
-    return library.TorchAoConfig(IntxWeightOnlyConfig(weight_dtype=torch.int4, granularity=PerGroup(32)))
+    return library.TorchAoConfig(IntxWeightOnlyConfig(weight_dtype=torch.int4, granularity=PerGroup(16)))
 
 
 def quanto_int8(library: Any) -> Any:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 import inspect
+import re
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterator
 
 import torch
 
 from crosspin.cell.architectures.subject import Subject
 from crosspin.cell.exporting.parity import compare_outputs
 from crosspin.cell.exporting.quantized import call, check_quantized
+from crosspin.cell.exporting.tolerance import tolerance_for
 from crosspin.cell.fixture import Probe
 
 EXPORTER = {
@@ -21,29 +24,42 @@ EXPORTER = {
     "toolchain": ["torch==2.16.0"],
     "format": "torch",
 }
+_NOT_OFFERED = re.compile(r"module (transformers|diffusers) has no attribute \w+Config|GPU is needed|CUDA is required")
 
 
 def export(probe: Probe, subject: Subject) -> None:
     kind, name = type(subject.module.model), probe.options["quantizer"]
     library = importlib.import_module(kind.__module__.partition(".")[0])
     subject.module.model.save_pretrained(probe.folder / "float")
+    tolerance = tolerance_for(subject, probe.options["bits"], is_trained=bool(probe.model))
 
     probe.stage("quantize")
-    config = call(probe, name.replace("-", "_"), library=library)
     load = functools.partial(kind.from_pretrained, device_map="cpu", torch_dtype=torch.float32)  # as the inputs are
-    model = load(probe.folder / "float", quantization_config=config)
-    _check(probe, subject, model, f"parity-{name}")
+    with _unless_not_offered(probe, library):
+        model = load(probe.folder / "float", quantization_config=call(probe, name.replace("-", "_"), library=library))
+    _check(probe, subject, model, f"parity-{name}", tolerance)
 
     probe.stage("convert")
     can_be_saved = model.hf_quantizer.is_serializable  # a property in diffusers
     if "torchao" in name or (can_be_saved() if callable(can_be_saved) else can_be_saved):
         _save(model, probe.folder / name, as_pickle="torchao" in name)
         probe.scan(probe.folder / name, name)
-        _check(probe, subject, load(probe.folder / name), "parity-reloaded")
+        _check(probe, subject, load(probe.folder / name), "parity-reloaded", tolerance)
     else:
         probe.note(f"{library.__name__} says that it cannot save this model, so it was not loaded again.")
         torch.save(model.state_dict(), probe.folder / f"{name}.pt")
         probe.scan(probe.folder / f"{name}.pt", name)
+
+
+@contextlib.contextmanager
+def _unless_not_offered(probe: Probe, library: Any) -> Iterator[None]:
+    """Declare the probe untestable if the release lacks this quantizer, or has it only for a GPU."""
+    try:
+        yield
+    except Exception as error:
+        if _NOT_OFFERED.search(str(error)):
+            probe.untestable(f"This {library.__name__} cannot do that on a CPU: {str(error).splitlines()[0]}")
+        raise
 
 
 def _save(model: Any, folder: Path, *, as_pickle: bool) -> None:
@@ -52,11 +68,11 @@ def _save(model: Any, folder: Path, *, as_pickle: bool) -> None:
     model.save_pretrained(folder, **({"safe_serialization": False} if as_pickle and offers_pickle else {}))
 
 
-def _check(probe: Probe, subject: Subject, model: Any, check: str) -> None:
+def _check(probe: Probe, subject: Subject, model: Any, check: str, tolerance: float) -> None:
     is_plain = (type(weight.data) is torch.Tensor and weight.is_floating_point() for weight in model.parameters())
     check_quantized(probe, sum(not plain for plain in is_plain))
     probe.stage("run")
     subject.module.model = model.eval()
     with torch.no_grad():
         outputs = [output.float().numpy() for output in subject.module(*subject.inputs.values())]
-    compare_outputs(probe, check, subject.expected, outputs, probe.options["bits"])
+    compare_outputs(probe, check, subject.expected, outputs, tolerance, "measured")

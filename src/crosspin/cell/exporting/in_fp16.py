@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, Mapping
 
+from crosspin.cell.conversion.distance import TOLERANCES
 from crosspin.cell.evaluator.diagnosis import diagnose
 from crosspin.cell.evaluator.graph import Graph, NotEvaluated, Op
 from crosspin.cell.exporting.parity import compare_outputs
@@ -16,8 +17,10 @@ _CHECK = "parity-in-fp16"
 _WITH_WEIGHTS = ("conv", "gather", "gemm", "linear", "matmul")
 
 
-def check_in_fp16(probe: Probe, path: Path, inputs: Mapping[str, Any], expected: Mapping[str, Any], bits: int) -> None:
-    """Compare the outputs with PyTorch's, within the tolerance for weights of so many bits."""
+def check_in_fp16(
+    probe: Probe, path: Path, inputs: Mapping[str, Any], expected: Mapping[str, Any], tolerance: float = TOLERANCES[16]
+) -> None:
+    """Compare the outputs with PyTorch's, or name the op that spoils them."""
     try:
         graph = _graph(path)
         found = diagnose(graph, {name: tensor.numpy() for name, tensor in inputs.items()})
@@ -30,7 +33,7 @@ def check_in_fp16(probe: Probe, path: Path, inputs: Mapping[str, Any], expected:
     elif not found.outputs:
         probe.record(_CHECK, "inaccurate", "Rounding to fp16 spoils an index or a size.", basis="emulated")
     else:
-        compare_outputs(probe, _CHECK, expected, list(found.outputs.values()), bits, "emulated")
+        compare_outputs(probe, _CHECK, expected, list(found.outputs.values()), tolerance, "emulated")
 
 
 def _graph(path: Path) -> Graph:

@@ -22,7 +22,7 @@ def export_and_run(probe: Probe, subject: Subject, export: Callable[..., None]) 
     with probe.check("fp16"):
         onnx.fp16(fp32, fp16, keep=[])
         _run(probe, fp16, subject)
-        check_in_fp16(probe, fp16, subject.inputs, subject.expected, bits=16)
+        check_in_fp16(probe, fp16, subject.inputs, subject.expected)
 
 
 def _run(probe: Probe, path: Path, subject: Subject) -> None:

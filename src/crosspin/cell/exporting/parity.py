@@ -6,7 +6,7 @@ from typing import Any, Mapping, Sequence
 
 from crosspin.cell.architectures.subject import Subject
 from crosspin.cell.compare import compare
-from crosspin.cell.conversion.distance import TOLERANCES, distance
+from crosspin.cell.conversion.distance import distance
 from crosspin.cell.fixture import Probe
 
 # Single int8 values stray far while the direction holds.
@@ -20,11 +20,10 @@ def check_parity(probe: Probe, precision: str, subject: Subject, outputs: Sequen
 
 
 def compare_outputs(
-    probe: Probe, check: str, expected: Mapping[str, Any], outputs: Sequence[Any], bits: int, basis: str = "measured"
+    probe: Probe, check: str, expected: Mapping[str, Any], outputs: Sequence[Any], tolerance: float, basis: str
 ) -> None:
-    """Record a check for each output, by its distance and the tolerance for weights of so many bits."""
+    """Record a check for each output, by its distance from the expected one."""
     assert len(outputs) == len(expected), f"The model has {len(outputs)} of {len(expected)} outputs."
-    tolerance = TOLERANCES[bits]
     for (name, wanted), actual in zip(expected.items(), outputs):
         found, status, detail = float(f"{distance(wanted, actual):.3g}"), "pass", ""
         if not probe.finite(name, actual):

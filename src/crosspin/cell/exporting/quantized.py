@@ -10,6 +10,7 @@ from typing import Any, Mapping
 from crosspin.cell.architectures.subject import Subject
 from crosspin.cell.exporting.in_fp16 import check_in_fp16
 from crosspin.cell.exporting.parity import compare_outputs
+from crosspin.cell.exporting.tolerance import tolerance_for
 from crosspin.cell.fixture import Probe
 
 
@@ -30,10 +31,13 @@ def export_quantized(probe: Probe, subject: Subject) -> None:
     probe.scan(values["source"], "unquantized")  # it names the tensor, if one stops the quantizer
     probe.stage("quantize")
     call(probe, probe.options["quantizer"].replace("-", "_"), **values)
-    check_saved(probe, values["target"], subject.inputs, subject.expected)
+    tolerance = tolerance_for(subject, probe.options["bits"], is_trained=bool(probe.model))
+    check_saved(probe, values["target"], subject.inputs, subject.expected, tolerance)
 
 
-def check_saved(probe: Probe, target: Path, inputs: Mapping[str, Any], expected: Mapping[str, Any]) -> None:
+def check_saved(
+    probe: Probe, target: Path, inputs: Mapping[str, Any], expected: Mapping[str, Any], tolerance: float
+) -> None:
     """Scan a quantized model, prove that it is quantized, and compare its outputs with PyTorch's."""
     name, bits, format = probe.options["quantizer"], probe.options["bits"], probe.options["format"]
     probe.scan(target, name)
@@ -42,9 +46,9 @@ def check_saved(probe: Probe, target: Path, inputs: Mapping[str, Any], expected:
     probe.stage("run")
     outputs = call(probe, "predict", target=target, inputs=inputs, outputs=list(expected))
     if outputs is not None:
-        compare_outputs(probe, f"parity-{name}", expected, outputs, bits)
+        compare_outputs(probe, f"parity-{name}", expected, outputs, tolerance, "measured")
     if format == "coreml" or (format == "onnx" and bits == 16):
-        check_in_fp16(probe, target, inputs, expected, bits)
+        check_in_fp16(probe, target, inputs, expected, tolerance)
 
 
 def check_quantized(probe: Probe, weights: int) -> None:

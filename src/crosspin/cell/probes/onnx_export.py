@@ -53,7 +53,7 @@ def test_clip(probe: Probe) -> None:
     with probe.check("fp16 converts and runs"):
         to_fp16(fp32, fp16, keep=[])
         _judge(probe, fp16, onnx.TensorProto.FLOAT16, ids.numpy(), expected)
-        check_in_fp16(probe, fp16, {INPUT: ids}, expected, bits=16)
+        check_in_fp16(probe, fp16, {INPUT: ids}, expected)
 
     probe.stage("quantize")
     with probe.check("int8 converts and runs"):

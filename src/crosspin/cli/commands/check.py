@@ -66,6 +66,10 @@ def _fields(report: CheckReport) -> dict[str, object]:
 
 def _model_lines(report: ModelReport) -> Iterator[str]:
     yield f"{report.model} is a {report.architecture}. Each verdict is that of a tiny model of its kind."
+    passing = {name: verdict.basis for name, verdict in report.exporters.items() if verdict.status == "pass"}
+    for basis, verb in (("measured", "exports"), ("inferred", "likely exports")):
+        if names := [name for name in passing if passing[name] == basis]:
+            yield f"On your versions it {verb} with {', '.join(names)}."
     workarounds: dict[str, None] = {}
     for name, verdict in report.exporters.items():
         yield f"\n{name}: {_headline(verdict)}"

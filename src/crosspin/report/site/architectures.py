@@ -4,6 +4,7 @@ import functools
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from crosspin.answers.causes import plain_error
 from crosspin.answers.pins import needs_of_all, pins_of, pip_command
@@ -16,7 +17,7 @@ from crosspin.report.exports import Row, as_csv
 from crosspin.report.marks import Mark, probe_mark, probe_rescuers, tally
 from crosspin.report.site.errors import ErrorLinks
 from crosspin.report.site.page import Link, Page, cell_path, csv_path, page_of
-from crosspin.report.table import Table
+from crosspin.report.table import Table, export_sections
 from crosspin.results import verdict
 from crosspin.results.model import CellResult, ProbeResult
 
@@ -28,6 +29,7 @@ class ExportRun:
     table: Table
     cell: CellResult
     probe: ProbeResult
+    export: Export
 
     @property
     def path(self) -> str:
@@ -44,6 +46,10 @@ class ExportRun:
     @property
     def version(self) -> str:
         return self.cell.axes[self.library]
+
+    @property
+    def torch(self) -> str:
+        return self.cell.versions["torch"]
 
     @property
     def workaround(self) -> str:
@@ -68,8 +74,8 @@ class ExportRun:
     @property
     def script(self) -> str:
         """The script that converts a real model in this way. Empty where there is none."""
-        export = self.probe.id.export
-        if not (export and self.library == "transformers" and export.exporter in scripted_exporters()):
+        export = self.export
+        if not (self.library == "transformers" and export.exporter in scripted_exporters()):
             return ""
         pins = (*(f"{name}=={version}" for name, version in self.pins.items()), "pillow")
         return _script(export.exporter, export.quantizer or DEFAULT_QUANTIZER, self.workaround, pins, self.cell.python)
@@ -78,6 +84,12 @@ class ExportRun:
     def command(self) -> str:
         pins = [f"--pin={package}=={version}" for package, version in self.pins.items()]
         return shlex.join(["crosspin", "run", *pins, f"--probe={self.probe.id.with_workaround(self.workaround)}"])
+
+
+class _Grid(NamedTuple):
+    heading: str
+    routes: list[str]
+    rows: dict[str, dict[str, ExportRun]]  # by architecture and route, the newest run
 
 
 @functools.cache  # most architectures share one
@@ -92,21 +104,9 @@ def architecture_pages(tables: Sequence[Table], error_link: ErrorLinks) -> Itera
         route: (CELL_SIDE / "exporters" / f"{route.partition('@')[0].replace('-', '_')}.py").read_text("utf-8")
         for route in exporters
     }
-    # Those that were run on most releases are the widely used ones.
+    # Those that were run with most exporters are the widely used ones.
     names = sorted(runs, key=lambda name: (-len(runs[name]), name))
-    newest = [line[-1] for name in names for _, line in sorted(runs[name].items())]
-    page = page_of(
-        "exports.html",
-        "exports.html",
-        "Will my model export?",
-        "page",
-        words=" ".join(exporters),
-        counts=tally(run.mark for run in newest),
-        names=names,
-        runs=runs,
-        exporters=exporters,
-    )
-    yield replace(page, downloads={csv_path("exports"): as_csv(run.row for run in newest)})
+    yield _overview(tables, names, exporters)
     for name in names:
         page = page_of(
             "architecture.html",
@@ -120,16 +120,33 @@ def architecture_pages(tables: Sequence[Table], error_link: ErrorLinks) -> Itera
             link_of=lambda run: error_link(plain_error(run.probe)),
         )
         for route, line in sorted(runs[name].items()):
-            words = " ".join(exporter_of(export).needs[0] for run in line[:1] if (export := run.probe.id.export))
+            words = exporter_of(line[0].export).needs[0]
             page.links.append(Link(f"Export {name} with {route}", f"{page.path}#{route}", "export", words))
         yield page
 
 
+def _overview(tables: Sequence[Table], names: Sequence[str], exporters: Sequence[str]) -> Page:
+    grids = []
+    for heading, section in export_sections(tables).items():
+        runs = export_runs(section)
+        rows = {name: {route: line[-1] for route, line in runs[name].items()} for name in names if name in runs}
+        grids.append(_Grid(heading, sorted({route for row in rows.values() for route in row}), rows))
+    shown = [run for grid in grids for row in grid.rows.values() for run in row.values()]
+    counts, title = tally(run.mark for run in shown), "Will my model export?"
+    page = page_of("exports.html", "exports.html", title, "page", words=" ".join(exporters), counts=counts, grids=grids)
+    return replace(page, downloads={csv_path("exports"): as_csv(run.row for run in shown)})
+
+
 def export_runs(tables: Sequence[Table]) -> dict[str, dict[str, list[ExportRun]]]:
-    """By architecture and exporter, the oldest release first."""
-    found = (ExportRun(table, cell, probe) for table in tables for cell in table.results for probe in cell.results)
+    """By architecture and exporter. The oldest release is first and, of one release, the oldest torch."""
+    found = (
+        ExportRun(table, cell, probe, probe.id.export)
+        for table in tables
+        for cell in table.results
+        for probe in cell.results
+        if probe.id.export and not probe.id.workaround
+    )
     runs: dict[str, dict[str, list[ExportRun]]] = {}
-    for run in sorted(found, key=lambda each: parsed(each.version)):
-        if (export := run.probe.id.export) and not run.probe.id.workaround:
-            runs.setdefault(export.architecture, {}).setdefault(export.route, []).append(run)
+    for run in sorted(found, key=lambda run: (parsed(run.version), parsed(run.torch))):
+        runs.setdefault(run.export.architecture, {}).setdefault(run.export.route, []).append(run)
     return runs

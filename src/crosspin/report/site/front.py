@@ -46,7 +46,7 @@ def _for_exporters(tables: Sequence[Table]) -> Iterator[WorkingSet]:
     cells: dict[str, dict[str, list[ExportRun]]] = {}
     for by_route in export_runs([table for table in tables if table.matrix.file.architectures]).values():
         for route, run in ((route, run) for route, line in by_route.items() for run in line):
-            if run.library == "transformers" and run.probe.status == "pass":
+            if run.library == "transformers" and run.probe.status == "pass" and not run.export.quantizer:
                 cells.setdefault(route, {}).setdefault(run.cell.name, []).append(run)
     for route, passes in sorted(cells.items()):
         runs = max(passes.values(), key=lambda runs: (parsed(runs[0].version), len(runs)))
