@@ -7,6 +7,7 @@ import functools
 import importlib
 import inspect
 import re
+import shutil
 from pathlib import Path
 from typing import Any, Iterator
 
@@ -25,6 +26,11 @@ EXPORTER = {
     "format": "torch",
 }
 _NOT_OFFERED = re.compile(r"module (transformers|diffusers) has no attribute \w+Config|GPU is needed|CUDA is required")
+
+
+def require(probe: Probe) -> None:
+    if probe.options["quantizer"] == "quanto-int4" and not shutil.which("c++"):
+        probe.untestable("quanto compiles its 4-bit kernel as it runs, and this machine has no C++ compiler.")
 
 
 def export(probe: Probe, subject: Subject) -> None:
