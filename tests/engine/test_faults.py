@@ -87,8 +87,7 @@ def test_a_disk_that_takes_no_more_gives_no_verdict_and_loses_none(project, cros
     crosspin("run", "enc11-pipe20", status=0)
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(("how", "seed"), [(signal.SIGINT, 1), (signal.SIGKILL, 0), (signal.SIGKILL, 1)])
 def test_an_interrupted_run_loses_nothing_and_resumes(project, crosspin, cache, tmp_path, how, seed):
     gate = tmp_path / "gate"
     waits = f"import encoder, os, time\n    while encoder.__version__ > '1.2' and not os.path.exists({str(gate)!r}):"

@@ -26,15 +26,16 @@ def test_a_workaround_does_not_reach_the_next_probe(own, top):
 
 
 @WARM
-@pytest.mark.parametrize("place", ["Path.home()", "Path(tempfile.gettempdir())", "Path()", "Path(lib.__file__).parent"])
-def test_a_file_that_one_probe_leaves_is_gone_for_the_next_probe_and_cell(own, place, top):
+def test_a_file_that_one_probe_leaves_is_gone_for_the_next_probe_and_cell(own, top):
     own.matrix(TWO.format(""), top)
-    test = f"""
+    test = """
         import lib, tempfile
         from pathlib import Path
         def test_a():
-            assert not ({place} / "left").exists()
-            ({place} / "left").touch()
+            places = {Path.home(), Path(tempfile.gettempdir()), Path.cwd(), Path(lib.__file__).parent}
+            assert not [place for place in places if (place / "left").exists()]
+            for place in places:
+                (place / "left").touch()
         test_b = test_a
     """
     own.folder.write("test_a.py", test)

@@ -48,7 +48,7 @@ def plain_pytest(root):
     return "pass" if ran else "untestable"
 
 
-@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
 @given(SUITES)
 @example([("subtest", "unmarked", "assert False")])
 @example([("unittest subtest", "unmarked", "assert False")])

@@ -122,8 +122,8 @@ STEPS = st.one_of(
 )
 
 
-@settings(max_examples=4, suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
-@given(st.lists(STEPS, min_size=10, max_size=25))
+@settings(max_examples=2, suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
+@given(st.lists(STEPS, min_size=20, max_size=40))
 @example(["ln $TOP/data/own hard", "echo x >> hard", "echo x >> $SITE/large.so", "chmod 0 linked/own", "rm -rf ~/own"])
 def test_whatever_a_command_does_the_machine_is_the_same_afterwards(machine, steps):
     (site,) = machine.root.glob(".venv/lib/*/site-packages")

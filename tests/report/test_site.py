@@ -173,7 +173,7 @@ def test_a_word_finds_its_pages(visit, site, typed, found):
         ("numpy 2.0 torch 2.2", "Importing likely fails.", "not known"),
         ("torch 2.9.1 with coremltools 9.0", "Core ML works.", "not known"),
         ("torch==2.7.1 torchvision==0.18.1 torchaudio==2.7.1", "torchvision==0.22.1 torch==2.7.1", "likely conflict"),
-        ("which torchvision for torch 2.4", "torch 2.4.1 works with torchvision 0.19.0 to 0.19.1", "Nothing recorded"),
+        ("which torchvision for torch 2.4", "torch 2.4.1 works with torchvision 0.19.1", "Nothing recorded"),
         ("peft==0.14.0\ntransformers>=4.40,<4.46", "peft 0.14.0 works with transformers 4.43.0 to 4.45.2", "Importing"),
         ("peft==0.14.0\ntransformers @ git+https://example.org/t", "ask the command", "Importing"),
         ("peft==0.14.0\ntransformers==4.43.0\ntorch==2.2.2\nnumpy==2", "ask the command", "Importing"),

@@ -25,7 +25,10 @@ EXPORTER = {
     "toolchain": ["torch==2.16.0"],
     "format": "torch",
 }
-_NOT_OFFERED = re.compile(r"module (transformers|diffusers) has no attribute \w+Config|GPU is needed|CUDA is required")
+_NOT_OFFERED = re.compile(
+    r"module (transformers|diffusers) has no attribute \w+Config|GPU is needed|CUDA is required"
+    r"|accelerate` and the latest version of bitsandbytes"  # how early releases say that there is no GPU
+)
 
 
 def require(probe: Probe) -> None:
@@ -40,7 +43,8 @@ def export(probe: Probe, subject: Subject) -> None:
     tolerance = tolerance_for(subject, probe.options["bits"], is_trained=bool(probe.model))
 
     probe.stage("quantize")
-    load = functools.partial(kind.from_pretrained, device_map="cpu", torch_dtype=torch.float32)  # as the inputs are
+    place = {"device_map": "cpu"} if library.__name__ == "transformers" else {}  # diffusers chooses by itself
+    load = functools.partial(kind.from_pretrained, torch_dtype=torch.float32, **place)  # as the inputs are
     with _unless_not_offered(probe, library):
         model = load(probe.folder / "float", quantization_config=call(probe, name.replace("-", "_"), library=library))
     _check(probe, subject, model, f"parity-{name}", tolerance)
@@ -64,7 +68,9 @@ def _unless_not_offered(probe: Probe, library: Any) -> Iterator[None]:
         yield
     except Exception as error:
         if _NOT_OFFERED.search(str(error)):
-            probe.untestable(f"This {library.__name__} cannot do that on a CPU: {str(error).splitlines()[0]}")
+            probe.untestable(
+                f"This {library.__name__} does not offer that quantizer on a CPU: {str(error).splitlines()[0]}"
+            )
         raise
 
 
