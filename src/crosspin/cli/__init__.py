@@ -33,12 +33,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows a pipe has a narrow code page
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return int(args.execute(args))
-    except CrosspinError as error:
-        return _fail(args, str(error), error.exit_status)
+        return _execute(args)
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return BROKEN_PIPE
+
+
+def _execute(args: argparse.Namespace) -> int:
+    try:
+        return int(args.execute(args))
+    except CrosspinError as error:
+        return _fail(args, str(error), error.exit_status)
+    except BrokenPipeError:
+        raise
     except OSError as error:
         return _fail(args, str(error), ExitStatus.UNKNOWN)
     except KeyboardInterrupt:

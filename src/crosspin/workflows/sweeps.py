@@ -11,7 +11,7 @@ from crosspin.search.matrix_ranges import PairSearch
 from crosspin.search.matrix_sweep import sweep_matrix
 from crosspin.search.protocol import Search, renamed, together
 from crosspin.specs.model import Cell
-from crosspin.workflows.lock import extend_locks
+from crosspin.workflows.lock import locking
 from crosspin.workflows.workspace import Workspace
 
 
@@ -22,7 +22,8 @@ def search_matrices(workspace: Workspace, cells: Sequence[Cell]) -> Search[Cell,
         by_matrix.setdefault(cell.matrix, {})[cell.name] = cell
     matrices = [workspace.matrices.by_name[name] for name in by_matrix]
     yield [cell for cell in cells if not workspace.matrices.by_name[cell.matrix].file.sweep]
-    yield from together(_pair(workspace, matrix, by_matrix[matrix.name]) for matrix in matrices if matrix.is_pair)
+    pairs = (_pair(workspace, matrix, by_matrix[matrix.name]) for matrix in matrices if matrix.is_pair)
+    yield from together(locking(workspace, search) for search in pairs)
     swept = (matrix for matrix in matrices if matrix.file.sweep == "boundaries")
     found = yield from together(_sweep(workspace, matrix, by_matrix[matrix.name]) for matrix in swept)
     return [result for results in found for result in results]
@@ -33,7 +34,6 @@ def _pair(workspace: Workspace, matrix: Matrix, first: dict[str, Cell]) -> Searc
     search, cells = PairSearch(workspace.matrices.expansion(matrix)), list(first.values())
     results: list[CellResult] = []
     while cells and not any(result.has_unknown for result in results):
-        extend_locks(workspace, cells)
         results += yield cells
         cells = [workspace.matrices.cell(name) for name in search.next_cells(results)]
 

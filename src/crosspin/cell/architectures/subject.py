@@ -22,7 +22,7 @@ class Subject:
 
     @property
     def int32_arrays(self) -> dict[str, Any]:
-        """The inputs for Apple's runtimes, which have no 64-bit integers."""
+        """The inputs for a runtime that has no 64-bit integers."""
         return {name: (x.int() if x.dtype == torch.int64 else x).numpy() for name, x in self.inputs.items()}
 
 

@@ -29,10 +29,12 @@ def int8(source: Path, target: Path) -> None:
 
 
 def int4(source: Path, target: Path) -> None:
+    """Quantize in groups of 32. A layer whose width that does not divide stays as it is."""
     import nncf
 
-    model = ov.Core().read_model(source)
-    ov.save_model(nncf.compress_weights(model, mode=nncf.CompressWeightsMode.INT4_ASYM, group_size=32), target)
+    more = nncf.AdvancedCompressionParameters(group_size_fallback_mode=nncf.GroupSizeFallbackMode.IGNORE)
+    options = {"mode": nncf.CompressWeightsMode.INT4_ASYM, "group_size": 32, "advanced_parameters": more}
+    ov.save_model(nncf.compress_weights(ov.Core().read_model(source), **options), target)
 
 
 def predict(target: Path, inputs: dict[str, Any]) -> list[Any]:

@@ -33,5 +33,5 @@ def export(probe: Probe, subject: Subject) -> None:
 def _run(probe: Probe, path: Path, subject: Subject) -> None:
     probe.scan(path, path.stem)
     probe.stage("run")
-    outputs = litert_torch.load(str(path))(*(tensor.numpy() for tensor in subject.inputs.values()))
+    outputs = litert_torch.load(str(path))(*subject.int32_arrays.values())
     check_parity(probe, path.stem, subject, outputs if isinstance(outputs, tuple) else [outputs])

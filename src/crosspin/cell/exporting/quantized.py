@@ -30,7 +30,8 @@ def export_quantized(probe: Probe, subject: Subject) -> None:
     call(probe, probe.options["converter"], **values)
     probe.scan(values["source"], "unquantized")  # it names the tensor, if one stops the quantizer
     probe.stage("quantize")
-    call(probe, probe.options["quantizer"].replace("-", "_"), **values)
+    # One other sample would leave ranges too narrow, and the quantizer would get the blame for that.
+    call(probe, probe.options["quantizer"].replace("-", "_"), **{**values, "example": subject.inputs})
     tolerance = tolerance_for(subject, probe.options["bits"], is_trained=bool(probe.model))
     check_saved(probe, values["target"], subject.inputs, subject.expected, tolerance)
 
