@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping
+from typing import Any, Iterable, Mapping
 
 from crosspin.cell.evaluator.evaluate import as_stored
 from crosspin.cell.evaluator.graph import Graph
@@ -15,6 +15,12 @@ class NonFinite(Exception):
 
     def __init__(self, op: str, tensor: str) -> None:
         super().__init__(f"{op} op {tensor} makes inf or NaN")
+
+
+def named_as(declared: Iterable[Any], inputs: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Give the inputs the names that a model declares, by position. coremltools 8.1 renames an exported program's."""
+    names = [item.name for item in declared]
+    return inputs if set(names) <= set(inputs) else dict(zip(names, inputs.values()))
 
 
 def run_as_stored(probe: Probe, graph: Graph, inputs: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import numpy as np
 from crosspin.cell.evaluator.coreml.program import read
 from crosspin.cell.evaluator.graph import NotEvaluated
 from crosspin.cell.fixture import Probe
-from crosspin.cell.fp16 import NonFinite, run_as_stored
+from crosspin.cell.fp16 import NonFinite, named_as, run_as_stored
 
 # The largest error that passes, by bits per weight.
 TOLERANCES = {16: 0.02, 8: 0.25, 6: 0.5}
@@ -21,7 +21,7 @@ def check(
     probe: Probe, label: str, mlmodel: Any, inputs: Mapping[str, Any], expected: Mapping[str, Any], bits: int
 ) -> None:
     """Record the check `parity-<label>`. `inputs` and `expected` are keyed by the Core ML model's names."""
-    name = f"parity-{label}"
+    name, inputs = f"parity-{label}", named_as(mlmodel.get_spec().description.input, inputs)
     basis = "measured" if sys.platform == "darwin" else "emulated"
     try:
         if not expected or not all(np.isfinite(values).all() for values in expected.values()):

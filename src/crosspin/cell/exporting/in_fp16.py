@@ -10,7 +10,7 @@ from crosspin.cell.evaluator.diagnosis import diagnose
 from crosspin.cell.evaluator.graph import Graph, NotEvaluated, Op
 from crosspin.cell.exporting.parity import compare_outputs
 from crosspin.cell.fixture import Probe
-from crosspin.cell.fp16 import report_fault
+from crosspin.cell.fp16 import named_as, report_fault
 
 KEEP = "keep-fp32 "  # starts the name of a fact: the type or the name of ops that must stay in float32
 _CHECK = "parity-in-fp16"
@@ -23,7 +23,7 @@ def check_in_fp16(
     """Compare the outputs with PyTorch's, or name the op that spoils them."""
     try:
         graph = _graph(path)
-        found = diagnose(graph, {name: tensor.numpy() for name, tensor in inputs.items()})
+        found = diagnose(graph, {name: tensor.numpy() for name, tensor in named_as(graph.inputs, inputs).items()})
     except NotEvaluated as reason:
         probe.untestable(f"The outputs were not compared in fp16: {reason}.")
     for name in sorted(set(map(_type_or_name, found.keep))):
