@@ -64,7 +64,8 @@ def test_each_variant_has_its_own_hash_and_library(tmp_path):
     assert ("diffusers" in specs[1].needs, "transformers" in specs[1].needs) == (True, False)
 
 
-def test_a_real_export_tries_only_the_workarounds_that_its_failures_ask_for(folder, cache):
+def test_a_real_export_tries_only_the_workarounds_that_its_failures_ask_for(folder, cache, monkeypatch):
+    monkeypatch.setenv("UV_LINK_MODE", "symlink")  # `cache` may be on another file system than torch's 5 GB
     folder.write("model/config.json", json.dumps({"model_type": "T5"}))
     folder.write("freeze.txt", NEWEST)
     report = Crosspin()(
