@@ -8,6 +8,7 @@ from typing import Any, Mapping
 
 import diffusers
 import torch
+from diffusers import ModelMixin  # noqa: F401  (lazy imports must fail here)
 
 from crosspin.cell.architectures.subject import Subject, subject_of
 from crosspin.cell.models.weights import noise, seeded

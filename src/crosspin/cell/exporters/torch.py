@@ -27,7 +27,7 @@ EXPORTER = {
 }
 _NOT_OFFERED = re.compile(
     r"module (transformers|diffusers) has no attribute \w+Config|GPU is needed|CUDA is required"
-    r"|accelerate` and the latest version of bitsandbytes"  # how early releases say that there is no GPU
+    r"|accelerate` and the latest version of bitsandbytes|None of the available devices"  # older words for no GPU
 )
 
 
