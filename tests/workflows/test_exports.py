@@ -7,7 +7,11 @@ from support.command import Crosspin
 from support.user_environment import make_environment
 
 from crosspin import api
+from crosspin.answers.result_sets import SHIPPED, read_matrices
+from crosspin.locking.model import Request
+from crosspin.locking.uv import target_options
 from crosspin.probes.ids import parse_probe_id
+from crosspin.specs.build import CellSettings, build_cell
 from crosspin.specs.probes import choose
 from crosspin.workflows.workspace import open_workspace
 
@@ -84,6 +88,25 @@ def test_check_answers_for_each_exporter_from_the_shipped_tables(folder, crosspi
     assert "def new_ones" in crosspin("check", "freeze.txt", "--model", "model").out
     folder.write("model/config.json", json.dumps({"model_type": "never-measured"}))
     assert crosspin("check", "freeze.txt", "--model", "model", "--json", status=3).json["basis"] == "none"
+
+
+def test_a_fresh_install_has_a_measured_verdict_for_each_exporter_that_it_can_have(folder, crosspin):
+    *_, today = read_matrices(SHIPPED, "linux-x86_64")["export-today"]
+    folder.write("model/config.json", json.dumps({"model_type": "t5"}))
+    folder.write(
+        "freeze.txt", "\n".join(f"{name}=={today.versions[name]}" for name in ("transformers", "torch", "numpy"))
+    )
+    report = crosspin("check", "freeze.txt", "--model", "model", "--json").json
+    found = {each["exporter"]: (each["status"], each["basis"]) for each in report["exporters"]}
+    ran = {run.id.export.exporter: (run.status, "measured") for run in today.results if run.probe.endswith(":t5")}
+    assert found.items() > ran.items() and len(ran) == 6
+
+
+def test_only_an_exporter_that_needs_a_later_glibc_is_locked_for_it(folder):
+    specs = choose([parse_probe_id("coreai:t5"), parse_probe_id("openvino:t5")], (), folder.root)
+    base = Request(python="3.11", platform="linux-x86_64", cutoff="2026-12-24T23:59:59Z", pins=())
+    targets = [target_options(build_cell("", base, {}, [spec], CellSettings()).request)[0] for spec in specs]
+    assert [target[-4:] for target in targets] == ["2_34", "2_28"]
 
 
 @pytest.mark.parametrize(

@@ -103,14 +103,14 @@ def _grid(cells: Sequence[CellResult]) -> Iterator[str]:
 
 
 def _mark(run: _Run | None, errors: dict[str, list[str]]) -> str:
-    """Adds the run's error to `errors`, by its signature."""
+    """Adds the run's error to `errors`, by its signature. Distances that differ stay apart."""
     if run is None:
         return " "
     rescuers = probe_rescuers(run.cell, run.probe.probe)
     words = [mark(run.probe.status, run.probe.stage).emoji, _IMPACTS.get(verdict.impact(run.probe), "")]
     variants = [each for each in run.cell.results if each.id.base == run.probe.probe]
     for failed in (each for each in variants if each.error and each.status != "non-finite"):
-        signature = error_signature(failed.error)
+        signature = str(failed.error) if failed.status == "inaccurate" else error_signature(failed.error)
         errors[signature].append(first_line(failed.error or "", 200))
         words.append(f"<sup>{list(errors).index(signature) + 1}</sup>")
     words += [f"🩹 {name}" for name in rescuers[:1]]
