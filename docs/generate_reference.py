@@ -38,7 +38,8 @@ INTRODUCTION = """\
 
 Every command and option, as `crosspin COMMAND --help` prints it, and then [every key of a matrix file](#matrix-file).
 `crosspin --version` prints the version. `REQ` is a requirement as pip writes it, such as `flask==2.2.2`. A *cell* is
-one combination of versions, and a *probe* is a test that runs in it; the [glossary](glossary.md) has the rest."""
+one combination of versions, and a *probe* is a test that runs in it; the [glossary](results.md#glossary) has
+the rest."""
 
 
 def render() -> str:

@@ -93,9 +93,8 @@ def test_check_answers_for_each_exporter_from_the_shipped_tables(folder, crosspi
 def test_a_fresh_install_has_a_measured_verdict_for_each_exporter_that_it_can_have(folder, crosspin):
     *_, today = read_matrices(SHIPPED, "linux-x86_64")["export-today"]
     folder.write("model/config.json", json.dumps({"model_type": "t5"}))
-    folder.write(
-        "freeze.txt", "\n".join(f"{name}=={today.versions[name]}" for name in ("transformers", "torch", "numpy"))
-    )
+    pins = [f"{name}=={today.versions[name]}" for name in ("transformers", "torch", "numpy")]
+    folder.write("freeze.txt", "\n".join(pins))
     report = crosspin("check", "freeze.txt", "--model", "model", "--json").json
     found = {each["exporter"]: (each["status"], each["basis"]) for each in report["exporters"]}
     ran = {run.id.export.exporter: (run.status, "measured") for run in today.results if run.probe.endswith(":t5")}
