@@ -6,8 +6,10 @@ import textwrap
 import pytest
 from support.results import cell, probe
 
+from crosspin.answers.error_lookup import known_errors
 from crosspin.answers.explanation import explain_match
 from crosspin.answers.matching import find_matches
+from crosspin.answers.result_sets import result_sets
 
 
 def traceback(package, message):
@@ -109,3 +111,9 @@ def test_an_unrelated_error_is_no_match(crosspin, folder, text):
 def test_an_error_with_an_empty_first_line_does_not_match_every_other(recorded):
     failed = cell({"alpha": "1.0.0"}, probe(status="error", error=recorded, origin="alpha/lazy.py"))
     assert not find_matches("ImportError: cannot import name 'x' from 'alpha'", [failed])
+
+
+def test_a_recorded_fix_also_fits_the_other_packages_of_the_run_that_failed():
+    errors = known_errors(next(result_sets(None, "linux-x86_64")))
+    error = next(error for error in errors if re.search(r"peft>=0\.17\.0 is required.*==0\.9\.0", error.match.message))
+    assert error.explain().fix.pins == {"peft": "0.18.0"}  # 0.17.0 does not import with that run's transformers 5

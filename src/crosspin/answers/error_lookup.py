@@ -29,11 +29,12 @@ class KnownError:
     match: Match
     packages: Sequence[str]  # the axes of its table. Nothing for an export, on which a freeze gets no verdict.
     source: PairTable | Mapping[str, Sequence[CellResult]]
+    every_pair: Sequence[PairTable] = ()
 
     def explain(self, words: Collection[str] = ()) -> Explanation:
         """Explain it. Of several architectures that have it, one among `words` is taken."""
         if isinstance(self.source, PairTable):
-            return explain_pair(self.match, self.source)
+            return explain_pair(self.match, self.source, self.every_pair)
         return (
             explain_match(self.match, self.source) if self.packages else explain_export(self.match, self.source, words)
         )
@@ -45,7 +46,7 @@ def known_errors(known: ResultSet) -> list[KnownError]:
     # In a pair's error the numbers are mostly versions, and each has its own fix.
     of_pairs = [(match, table) for table in known.pairs for match in recorded(blamed_cells(table), by_numbers=True)]
     of_pairs.sort(key=lambda both: (-len(named_packages(both[0].cells[0]) & {*both[1].packages}), -len(both[0].cells)))
-    errors = [KnownError(match, table.packages, table) for match, table in of_pairs]
+    errors = [KnownError(match, table.packages, table, known.pairs) for match, table in of_pairs]
     for match in recorded([cell for results in known.matrices.values() for cell in results]):
         axes = known.axes[match.cells[0].matrix]
         errors.append(KnownError(match, [axis for axis in axes if axis != PYTHON] or axes, known.matrices))

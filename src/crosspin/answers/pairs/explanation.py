@@ -17,10 +17,10 @@ def blamed_cells(table: PairTable) -> list[CellResult]:
     return [run.cell for row in table.rows.values() for run in row if run.counts]
 
 
-def explain_pair(match: Match, table: PairTable) -> Explanation:
+def explain_pair(match: Match, table: PairTable, every_pair: Sequence[PairTable]) -> Explanation:
     example = max(match.cells, key=lambda cell: [parsed(cell.axes[package]) for package in table.packages])
     pair = " with ".join(f"{package} {example.axes[package]}" for package in table.packages)
-    fixes = list(_fixes(table, match.cells, example))
+    fixes = list(_fixes(table, match.cells, example, [other for other in every_pair if other is not table]))
     return Explanation(
         message=match.message,
         wording="measured",
@@ -39,12 +39,15 @@ def _affected(table: PairTable, cells: Sequence[CellResult]) -> Iterator[str]:
         yield f"{each.library} {each.releases}, which works only with {each.dependency}{each.holds}"
 
 
-def _fixes(table: PairTable, cells: Sequence[CellResult], example: CellResult) -> Iterator[Fix]:
+def _fixes(
+    table: PairTable, cells: Sequence[CellResult], example: CellResult, others: Sequence[PairTable]
+) -> Iterator[Fix]:
     """The log does not say which of these cells is the user's, so one pin must mend them all, or both are given."""
     moves = []
     for package in reversed(table.packages) if example.ran else ():
         present = example.axes[package]
         mending = [each for each in table.versions[package] if all(_works(table, c, package, each) for c in cells)]
+        mending = [each for each in mending if not _breaks(others, example, package, each)] or mending
         newer = [version for version in mending if parsed(version) > parsed(present)]
         moves += [(package, present, version) for version in newer[:1] or mending[-1:]]
     for package, present, version in sorted(
@@ -57,6 +60,14 @@ def _fixes(table: PairTable, cells: Sequence[CellResult], example: CellResult) -
         moved = [each for each in cell.axes if cell.axes[each] != example.axes.get(each, cell.axes[each])]
         changes = [f"{each} {example.axes[each]} -> {cell.axes[each]}" for each in moved]
         yield Fix(example.name, cell.name, changes, cell.axes, [])
+
+
+def _breaks(tables: Sequence[PairTable], cell: CellResult, package: str, version: str) -> bool:
+    """Whether a release is known to fail with another package that the cell had."""
+    versions = cell.versions | {package: version}
+    pairs = (table for table in tables if package in table.packages and versions.keys() >= {*table.packages})
+    outcomes = (table.outcome(versions[table.library], versions[table.dependency]) for table in pairs)
+    return any(outcome and not outcome.cell.works for outcome in outcomes)
 
 
 def _works(table: PairTable, cell: CellResult, package: str, version: str) -> bool:
