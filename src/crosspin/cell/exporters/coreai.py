@@ -28,10 +28,8 @@ def export(probe: Probe, subject: Subject) -> None:
     program = export_program(subject.module, subject.example, {}).run_decompositions(coreai_torch.get_decomp_table())
 
     probe.stage("convert")
-    path, names = (
-        probe.folder / "fp32.aimodel",
-        {"input_names": [*subject.example], "output_names": [*subject.expected]},
-    )
+    path = probe.folder / "fp32.aimodel"
+    names = {"input_names": list(subject.example), "output_names": list(subject.expected)}
     coreai_torch.TorchConverter().add_exported_program(program, **names).to_coreai().save_asset(path)
     probe.note("crosspin cannot read an .aimodel, so its outputs were checked, and not its stored values.")
 
