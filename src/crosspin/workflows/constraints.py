@@ -74,7 +74,7 @@ def safe_ranges(root: Path, pins: Sequence[str], out: Path | None) -> SafeRanges
         else:
             reasons.append(f"{each.pin} works only with {each.package}{each.bound}.")
             ranges[each.package] = ranges.get(each.package, SpecifierSet()) & each.bound
-    found = SafeRanges({package: str(ranges[package]) for package in sorted(ranges)}, reasons)
+    found = SafeRanges({package: str(ranges[package]) for package in sorted(ranges)}, list(dict.fromkeys(reasons)))
     if out:
         write_atomically(out, f"{found.text}\n".encode())
     return found
