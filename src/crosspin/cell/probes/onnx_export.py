@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,6 @@ PROBES = {
     }
 }
 
-OPSET = 17
 INPUT, OUTPUTS = "input_ids", ("last_hidden_state", "pooler_output")
 # Single int8 values stray far while the direction, which attention reads, holds.
 BOUNDS = {"fp32": {"max_relative_error": 1e-4}, "fp16": {"max_relative_error": 0.02}, "int8": {"min_cosine": 0.995}}
@@ -31,6 +29,7 @@ def test_clip(probe: Probe) -> None:
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
     from crosspin.cell.conversion.onnx import fp16 as to_fp16
+    from crosspin.cell.conversion.onnx import onnx_script
     from crosspin.cell.exporting.in_fp16 import check_in_fp16
     from crosspin.cell.models import clip
 
@@ -46,7 +45,7 @@ def test_clip(probe: Probe) -> None:
     fp32, fp16, int8 = (probe.folder / f"{precision}.onnx" for precision in BOUNDS)
 
     probe.stage("convert")
-    _export(model, traced_ids, fp32)
+    onnx_script(model, {INPUT: traced_ids}, list(OUTPUTS), {}, fp32)
     _judge(probe, fp32, onnx.TensorProto.FLOAT, ids.numpy(), expected)
 
     probe.stage("quantize")
@@ -59,16 +58,6 @@ def test_clip(probe: Probe) -> None:
     with probe.check("int8 converts and runs"):
         quantize_dynamic(fp32, int8, weight_type=QuantType.QInt8)
         _judge(probe, int8, onnx.TensorProto.INT8, ids.numpy(), expected)
-
-
-def _export(model: Any, ids: Any, path: Path) -> None:
-    import torch
-
-    # The TorchScript exporter is the only one before torch 2.5, and no longer the default from 2.9.
-    exporter = {"dynamo": False} if "dynamo" in inspect.signature(torch.onnx.export).parameters else {}
-    torch.onnx.export(
-        model, (ids,), str(path), input_names=[INPUT], output_names=list(OUTPUTS), opset_version=OPSET, **exporter
-    )
 
 
 def _judge(probe: Probe, path: Path, weight_type: int, ids: Any, expected: dict[str, Any]) -> None:
