@@ -7,6 +7,8 @@ and stand for the full run. All of them must have been measured at its cutoff.
 """
 
 import argparse
+import contextlib
+import ctypes
 import json
 import os
 import subprocess
@@ -24,6 +26,7 @@ from crosspin.workflows.workspace import open_workspace
 
 ROOT = Path(__file__).resolve().parent.parent
 NIGHTS = 14
+PR_SET_CHILD_SUBREAPER = 36
 MATRIX, ACCEPTED = "matrix/coreml.toml", "reports/accepted/linux-x86_64/coreml.jsonl"
 
 
@@ -40,18 +43,27 @@ def start_project(folder, commit, day):
         (folder / MATRIX).write_text(document.as_string())
 
 
+def processor_time():
+    """Sum the time of all that this process has started. A warm process ends as an orphan, so those are waited for."""
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            os.wait()
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def night(folder, day):
     """Run one night, unless it has been run. Its cost is processor time, which other work changes least."""
     record = folder / f"{day}.json"
     if not record.exists():
         command = [*CROSSPIN, "nightly", f"--cutoff={day}", "--accept", "--audit=0", "--json"]
         variables = os.environ | {"CROSSPIN_CACHE": str(folder / "cache"), "PYTHONDONTWRITEBYTECODE": ""}
-        began, before = time.monotonic(), os.times()
+        began, before = time.monotonic(), processor_time()
         done = subprocess.run(command, cwd=folder, env=variables, stdout=subprocess.PIPE, check=False)
         if done.returncode not in (0, 1):
             sys.exit(f"The night of {day} ended with status {done.returncode}: {done.stdout[-500:]}")
-        after = os.times()
-        spent = after.children_user + after.children_system - before.children_user - before.children_system
+        spent = processor_time() - before
         record.write_text(json.dumps(json.loads(done.stdout) | {"wall": time.monotonic() - began, "processor": spent}))
     found = json.loads(record.read_text())
     print(
