@@ -56,6 +56,22 @@ def test_a_failure_that_a_third_package_explains_is_not_the_pairs():
     assert held.outcome("1.0.0", "0.2.0").cell.status == "error"
 
 
+@pytest.mark.parametrize(
+    ("declared", "counts"), [("other==2.0.0", True), ("other~=2.0.0", True), ("other~=2.0", False), ("other>=2", False)]
+)
+def test_a_package_that_the_dependency_holds_to_one_minor_is_part_of_it(declared, counts):
+    error, bounds = "ModuleNotFoundError: No module named 'other.ops'", {"hub": (declared,)}
+    failed = run("1.0.0", "0.2.0", error, also={"other": "2.0.0"}, bounds=bounds)
+    table = PairTable([run("1.0.0", "0.1.0", also={"other": "1.0.0"}), failed])
+    assert table.outcome("1.0.0", "0.2.0") == ((failed, True) if counts else None)
+
+
+def test_a_bound_ends_at_the_last_pass_if_the_next_release_could_not_be_tested():
+    untestable = cell({"lib": "1.0.0", "hub": "0.2.0"}, probe("use-transformers", "untestable", "It needs a GPU."))
+    (found,) = false_ranges(PairTable([run("1.0.0", "0.1.0"), untestable, run("1.0.0", "0.3.0", GONE)]))
+    assert found.holds == "<0.2.0"
+
+
 def test_a_false_range_comes_with_the_bound_that_holds():
     (found,) = false_ranges(TABLE)
     assert (found.releases, found.declared, found.holds, found.errors) == ("1.0.0 to 1.4.0", "", "<0.6.0", (GONE,))

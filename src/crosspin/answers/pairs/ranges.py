@@ -33,9 +33,10 @@ class FalseRange:
 def false_ranges(table: PairTable) -> Iterator[FalseRange]:
     """Neighbouring releases with the same ranges go together."""
     lines = {release: outcomes(table, table.library, release) for release in table.rows}
+    untestable = table.untestable(table.dependency)
 
     def ranges(release: str) -> tuple[str, str | None]:
-        return " or ".join(table.declared.get(release, ())), holding_range(lines[release])
+        return " or ".join(table.declared.get(release, ())), holding_range(lines[release], untestable)
 
     for (declared, holds), group in itertools.groupby(table.rows, ranges):
         releases = list(group)
@@ -62,7 +63,7 @@ def bounds_for(tables: Iterable[PairTable], pins: Mapping[str, SpecifierSet]) ->
             versions = [exact[package]] if package in exact else pins[package].filter(table.versions[package])
             ran = [each for version in versions for each in outcomes(table, package, version).items() if each[1].ran]
             worst = dict(sorted(ran, key=lambda each: (parsed(each[0]), not each[1].works)))
-            if worst and (bound := holding_range(worst)) != "":
+            if worst and (bound := holding_range(worst, table.untestable(other))) != "":
                 yield Bound(f"{package}{pins[package]}", other, bound)
 
 
@@ -75,8 +76,11 @@ def outcomes(table: PairTable, package: str, version: str) -> dict[str, CellResu
     return {each: outcome.cell for each, outcome in found.items() if outcome}
 
 
-def holding_range(line: Mapping[str, CellResult]) -> str | None:
-    """A specifier that leaves out the versions that install and then fail. None, if no version works."""
+def holding_range(line: Mapping[str, CellResult], untestable: Collection[str]) -> str | None:
+    """A specifier that leaves out the versions that install and then fail. None, if no version works.
+
+    An untestable version between the last pass and a failure is left out too.
+    """
     versions = [version for version, cell in line.items() if cell.ran]
     working = [number for number, version in enumerate(versions) if line[version].works]
     if not working:
@@ -89,7 +93,9 @@ def holding_range(line: Mapping[str, CellResult]) -> str | None:
             skipped = () if line[before].works else _series_between(before, version)
             holes |= dict.fromkeys([*skipped, _hole(version, sound)])
     floor = [f">={versions[working[0]]}"] if below else []
-    return ",".join([*floor, *holes, *(f"<{version}" for version in above[:1])])
+    doubtful = [each for each in untestable if parsed(each) > parsed(versions[working[-1]])]
+    cap = [f"<{min([*doubtful, *above], key=parsed)}"] if above else []
+    return ",".join([*floor, *holes, *cap])
 
 
 def _series_between(low: str, high: str) -> list[str]:

@@ -12,6 +12,7 @@ from crosspin.results.bounds import declared_range
 from crosspin.results.model import CellResult
 
 IMPORT = "import"
+_ONE_MINOR = re.compile(r"==\d+\.\d[^,]*|~=\d+\.\d+\.\d+")
 
 
 class Outcome(NamedTuple):
@@ -64,6 +65,10 @@ class PairTable:
             (version, declared_range(run.cell, *self.packages)) for version, row in self.rows.items() for run in row
         )
         return {version: specifiers for version, specifiers in found if specifiers}
+
+    def untestable(self, package: str) -> set[str]:
+        """Give the versions with which some run could not be made on this machine."""
+        return {each.axes[package] for each in self.results if each.ran and each.status == "untestable"}
 
     def covers(self, package: str, version: str) -> bool:
         return parsed(self.versions[package][0]) <= parsed(version) <= parsed(self.versions[package][-1])
@@ -143,7 +148,12 @@ class PairTable:
             return False
         nearest = min(passes, key=lambda each: abs(row.index(each) - row.index(cell)))
         third = named_packages(cell) - set(self.packages)
-        return all(cell.versions[each] == nearest.versions.get(each) for each in third)
+        moved = [each for each in third if cell.versions[each] != nearest.versions.get(each)]
+        return all(self._comes_with_dependency(cell, each) for each in moved)
+
+    def _comes_with_dependency(self, cell: CellResult, package: str) -> bool:
+        """Whether the dependency leaves no choice of a package's minor, as torch does with triton."""
+        return any(_ONE_MINOR.fullmatch(each) for each in declared_range(cell, self.dependency, package))
 
 
 def _agreed(one: Run, other: Run) -> Run | None:
