@@ -18,7 +18,13 @@ OWN_PROBES = "own-probes"  # the part of the judge that only a project's own pro
 
 # A part that is not listed is at revision 1. Beside the two above there are `probe:ID` (with `probe:command`),
 # `exporter:NAME`, `quantizer:EXPORTER@NAME`, `builder:LIBRARY`, `workaround:NAME` and `reader:FORMAT`.
-REVISIONS: dict[str, int] = {"exporter:onnx-dynamo": 2, "exporter:onnx-script": 2, "probe:onnx-clip": 2}
+REVISIONS: dict[str, int] = {
+    "exporter:onnx-dynamo": 2,
+    "exporter:onnx-script": 2,
+    "probe:onnx-clip": 2,
+    "quantizer:torch@torchao-int4": 2,
+    "quantizer:torch@torchao-int8": 2,
+}
 
 
 def revision_hash(*parts: str) -> str:

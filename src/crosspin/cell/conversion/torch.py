@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import inspect
+from importlib import metadata
 from typing import Any
 
 import torch
+from packaging.version import Version
 
 QUANTIZERS = {
     "torchao-int8": {"bits": 8, "needs": ["torchao"]},
@@ -18,7 +20,8 @@ QUANTIZERS = {
 
 
 def torchao_int8(library: Any) -> Any:
-    if "AOBaseConfig" not in inspect.getsource(library.TorchAoConfig):  # older releases take a name
+    takes_a_config = "AOBaseConfig" in inspect.getsource(library.TorchAoConfig)
+    if not takes_a_config or Version(metadata.version("torchao")) < Version("0.10"):  # older releases take a name
         return library.TorchAoConfig("int8_weight_only")
     from torchao.quantization import Int8WeightOnlyConfig
 

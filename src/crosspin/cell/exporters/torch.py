@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import importlib
 import inspect
-import re
 import shutil
 from pathlib import Path
 from typing import Any, Iterator
@@ -14,6 +12,7 @@ from typing import Any, Iterator
 import torch
 
 from crosspin.cell.architectures.subject import Subject
+from crosspin.cell.exporting.packed import is_not_offered, load, packed_weights
 from crosspin.cell.exporting.parity import compare_outputs
 from crosspin.cell.exporting.quantized import call, check_quantized
 from crosspin.cell.exporting.tolerance import tolerance_for
@@ -25,10 +24,6 @@ EXPORTER = {
     "toolchain": ["torch==2.16.0"],
     "format": "torch",
 }
-_NOT_OFFERED = re.compile(
-    r"module (transformers|diffusers) has no attribute \w+Config|GPU is needed|CUDA is required"
-    r"|accelerate` and the latest version of bitsandbytes|None of the available devices"  # older words for no GPU
-)
 
 
 def require(probe: Probe) -> None:
@@ -43,10 +38,9 @@ def export(probe: Probe, subject: Subject) -> None:
     tolerance = tolerance_for(subject, probe.options["bits"], is_trained=bool(probe.model))
 
     probe.stage("quantize")
-    place = {"device_map": "cpu"} if library.__name__ == "transformers" else {}  # diffusers chooses by itself
-    load = functools.partial(kind.from_pretrained, torch_dtype=torch.float32, **place)  # as the inputs are
     with _unless_not_offered(probe, library):
-        model = load(probe.folder / "float", quantization_config=call(probe, name.replace("-", "_"), library=library))
+        config = call(probe, name.replace("-", "_"), library=library)
+        model = load(kind, probe.folder / "float", quantization_config=config)
     _check(probe, subject, model, f"parity-{name}", tolerance)
 
     probe.stage("convert")
@@ -54,7 +48,7 @@ def export(probe: Probe, subject: Subject) -> None:
     if "torchao" in name or (can_be_saved() if callable(can_be_saved) else can_be_saved):
         _save(model, probe.folder / name, as_pickle="torchao" in name)
         probe.scan(probe.folder / name, name)
-        _check(probe, subject, load(probe.folder / name), "parity-reloaded", tolerance)
+        _check(probe, subject, load(kind, probe.folder / name), "parity-reloaded", tolerance)
     else:
         probe.note(f"{library.__name__} says that it cannot save this model, so it was not loaded again.")
         torch.save(model.state_dict(), probe.folder / f"{name}.pt")
@@ -67,7 +61,7 @@ def _unless_not_offered(probe: Probe, library: Any) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if _NOT_OFFERED.search(str(error)):
+        if is_not_offered(error):
             probe.untestable(
                 f"This {library.__name__} does not offer that quantizer on a CPU: {str(error).splitlines()[0]}"
             )
@@ -81,8 +75,7 @@ def _save(model: Any, folder: Path, *, as_pickle: bool) -> None:
 
 
 def _check(probe: Probe, subject: Subject, model: Any, check: str, tolerance: float) -> None:
-    is_plain = (type(weight.data) is torch.Tensor and weight.is_floating_point() for weight in model.parameters())
-    check_quantized(probe, sum(not plain for plain in is_plain))
+    check_quantized(probe, packed_weights(model))
     probe.stage("run")
     subject.module.model = model.eval()
     with torch.no_grad():
