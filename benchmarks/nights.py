@@ -8,7 +8,6 @@ and stand for the full run. All of them must have been measured at its cutoff.
 
 import argparse
 import contextlib
-import ctypes
 import json
 import os
 import subprocess
@@ -21,12 +20,12 @@ from pathlib import Path
 import tomlkit
 from measuring import CROSSPIN
 
+from crosspin.cell.sandbox.system import adopt_orphans
 from crosspin.results.compare import compare
 from crosspin.workflows.workspace import open_workspace
 
 ROOT = Path(__file__).resolve().parent.parent
 NIGHTS = 14
-PR_SET_CHILD_SUBREAPER = 36
 MATRIX, ACCEPTED = "matrix/coreml.toml", "reports/accepted/linux-x86_64/coreml.jsonl"
 
 
@@ -45,7 +44,6 @@ def start_project(folder, commit, day):
 
 def processor_time():
     """Sum the time of all that this process has started. A warm process ends as an orphan, so those are waited for."""
-    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     with contextlib.suppress(ChildProcessError):
         while True:
             os.wait()
@@ -83,6 +81,7 @@ def missed(replayed, full):
 
 
 def main(folder, commit):
+    adopt_orphans()
     replayed, full = folder / "replayed", folder / "full"
     table = subprocess.check_output(["git", "show", f"{commit or 'HEAD'}:{MATRIX}"], cwd=ROOT, text=True)
     last = date.fromisoformat(str(tomllib.loads(table)["cutoff"])[:10])

@@ -59,8 +59,8 @@ def missing_bound(table: PairTable, environment: Environment) -> Iterator[str]:
     if table.library in environment.versions and not environment.names(table.dependency):
         line = outcomes(table, table.library, environment.versions[table.library])
         ran = [cell for cell in line.values() if cell.ran]
-        bound = holding_range(line, table.untestable(table.dependency))
-        if ran and not ran[-1].works and table.declared and bound:
+        needs_one = ran and not ran[-1].works and table.declared
+        if needs_one and (bound := holding_range(line, table.untestable(table.dependency))):
             yield f"{table.dependency}{bound}"
 
 
