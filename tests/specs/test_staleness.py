@@ -162,6 +162,23 @@ def test_accept_and_report_drop_a_cell_that_the_matrix_no_longer_has(own):
     assert b'"name":"lib10"' not in b"".join(own.folder.snapshot("reports/accepted").values())
 
 
+def test_a_stale_cell_runs_only_the_exports_that_have_changed(own, index):
+    for package in ("torch", "numpy", "transformers", "openvino"):
+        index.add(package, "1.0.0")
+
+    def kept(architectures, *options, toolchain=()):
+        own.matrix("", f'exporters = ["openvino"]\narchitectures = {architectures}\ntoolchain = {list(toolchain)}')
+        cell = own.crosspin("run", "lib10", "--json", *options).cells["lib10"]
+        assert [result["probe"] for result in cell["results"]] == [f"openvino:{name}" for name in architectures]
+        return [note.split(" results")[0] for note in cell["notes"]]
+
+    assert kept(["bert", "t5"]) == []
+    assert kept(["bert", "t5"]) == []  # it is not stale, so the user means to measure again
+    assert kept(["bert", "t5", "vit"]) == ["2 of 3"]
+    assert kept(["t5", "vit"], "--no-reuse") == []
+    assert kept(["bert", "t5", "vit"], toolchain=["tool"]) == []  # another lock
+
+
 def test_the_projects_wheel_is_in_the_source_of_a_pinned_cell(folder, cache):
     folder.write("pyproject.toml", '[project]\nname = "pkg"\nversion = "1"\n[tool.setuptools]\npackages = ["pkg"]')
     folder.write("test_a.py", "def test_one(): pass")
@@ -202,6 +219,8 @@ def test_a_comment_in_every_source_file_makes_no_result_stale(tmp_path):
         ("workaround:mixed-precision", {"tvm"}),
         ("exporter:onnx-script", {"export-onnx"}),
         ("builder:transformers", {"export-onnx"}),
+        ("architecture:bert", {"export-onnx"}),
+        ("architecture:llava", set()),
         ("reader:onnx", {"onnx", "export-onnx"}),
         ("reader:gguf", set()),
         ("own-probes", set()),

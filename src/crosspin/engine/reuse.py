@@ -39,13 +39,17 @@ def may_be_reused(spec: ProbeSpec) -> bool:
     return not spec.is_command and not (spec.is_own and spec.id.workaround)
 
 
+def is_in_doubt(result: ProbeResult) -> bool:
+    """Tell whether the machine may have caused it, so that another run could end otherwise."""
+    return result.status in ("unknown", "timeout", "crash") or may_be_a_collision(result)
+
+
 class ReusableResults:
     def __init__(self) -> None:
         self._entries: defaultdict[str, deque[_Entry]] = defaultdict(lambda: deque(maxlen=_KEPT))
 
     def add(self, cell: Cell, spec: ProbeSpec, packages: Packages, footprint: Footprint, measured: Measured) -> None:
-        is_in_doubt = measured.result.status in ("unknown", "timeout", "crash") or may_be_a_collision(measured.result)
-        if may_be_reused(spec) and not is_in_doubt:
+        if may_be_reused(spec) and not is_in_doubt(measured.result):
             state = packages.state_of(footprint, with_dependencies=True)
             self._entries[str(spec.id)].appendleft(_Entry(cell, spec, footprint, state, measured))
 

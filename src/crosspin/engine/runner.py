@@ -164,7 +164,8 @@ class Runner:
         packages = [*cell.axes, *(versions.changed if isinstance(versions, Changes) else ())]
         under_test = {package: versions.versions[package] for package in packages if package in versions.versions}
         setting = Setting(cell, installation, self._launcher, self._sandbox(kind), options, under_test)
-        session = Session(setting, installed, self._reusable)
+        earlier = cell.earlier.results if cell.earlier and cell.earlier.lock == result.lock else ()
+        session = Session(setting, installed, self._reusable, earlier)
         results = session.run()
         if options.logs:
             keep_logs(options.logs, cell.name, session.logs)
@@ -173,15 +174,18 @@ class Runner:
         result, culprit = with_verdict(replace(result, results=results)), deciding_result(results)
         is_exception = culprit is not None and culprit.status in ("error", "crash")
         defaults = blame_defaults(cell, [culprit.error or "", culprit.origin]) if culprit and is_exception else ""
+        notes = [
+            f"{probe.probe} (advisory) is {probe.status}"
+            for probe in results
+            if probe.advisory and not probe.id.workaround and probe.status != "pass"
+        ]
+        if session.kept:
+            notes.append(f"{session.kept} of {len(results)} results are from an earlier run on this lock")
         return replace(
             result,
             reason=result.reason + defaults,
             bounds=declared_bounds(installation.metadata, cell.axes, cell.request.python),
-            notes=tuple(
-                f"{probe.probe} (advisory) is {probe.status}"
-                for probe in results
-                if probe.advisory and not probe.id.workaround and probe.status != "pass"
-            ),
+            notes=tuple(notes),
             partial=session.partial,
         )
 

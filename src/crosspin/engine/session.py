@@ -20,7 +20,7 @@ from crosspin.engine.judge.trouble import excused, is_disk_full, refused_by_sand
 from crosspin.engine.judge.versions import other_versions
 from crosspin.engine.pytest_arguments import unknown_options
 from crosspin.engine.real_models import model_folder
-from crosspin.engine.reuse import Measured, ReusableResults
+from crosspin.engine.reuse import Measured, ReusableResults, is_in_doubt
 from crosspin.errors import BadInput
 from crosspin.probes.export.workarounds import combined, worth_trying
 from crosspin.probes.ids import ProbeId
@@ -40,7 +40,9 @@ Batch = list[ProbeSpec]
 
 
 class Session:
-    def __init__(self, setting: Setting, packages: Packages, reusable: ReusableResults) -> None:
+    def __init__(
+        self, setting: Setting, packages: Packages, reusable: ReusableResults, earlier: Sequence[ProbeResult]
+    ) -> None:
         self._packages, self._reusable = packages, reusable
         self._setting, self._cell, self._options = setting, setting.cell, setting.options
         launcher, prefix = setting.launcher, Path(setting.installation.interpreter.prefix)
@@ -50,6 +52,8 @@ class Session:
         self._events: dict[ProbeId, list[Event]] = {}
         self._attempts: Counter[ProbeId] = Counter()
         self.logs: dict[str, str] = {}  # by probe, of those that did not pass
+        self._earlier = {result.id: result for result in earlier if not is_in_doubt(result)}
+        self.kept = 0  # how many of those stood in for a run
         self._left_out: dict[ProbeId, list[str]] = {}
         self.partial = not all(map(_ONLY_OUTPUT.fullmatch, self._options.pytest_arguments))
 
@@ -69,8 +73,13 @@ class Session:
         return tuple(self._results[spec.id] for spec in self._cell.probes if spec.id in self._results)
 
     def _reuse(self, spec: ProbeSpec) -> bool:
-        found = self._reusable.find(self._cell, spec, self._packages) if self._setting.reuses_results else None
-        if found:
+        if not self._setting.reuses_results:
+            return False
+        if earlier := self._earlier.get(spec.id):
+            self._results[spec.id] = replace(earlier, advisory=spec.advisory)
+            self.kept += 1
+            return True
+        if found := self._reusable.find(self._cell, spec, self._packages):
             self._keep(spec, found)
         return found is not None
 

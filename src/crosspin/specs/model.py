@@ -10,6 +10,7 @@ from crosspin.locking.own_wheel import OwnWheel
 from crosspin.matrix.model import Allowance
 from crosspin.probes.catalogue import Adjustment
 from crosspin.probes.ids import ProbeId
+from crosspin.results.model import CellResult
 from crosspin.specs.pytest_config import PytestConfig
 from crosspin.utils.files import digest
 
@@ -73,6 +74,7 @@ class Cell(msgspec.Struct, frozen=True, kw_only=True):
     as_declared: bool = False  # nothing differs from the matrix, so the result can be stored and accepted
     warm: tuple[tuple[str, ...], ...] = ()
     memory_gb: float = 8
+    earlier: CellResult | None = None  # its probes need not run again on the same lock
 
 
 def at_cutoff(cell: Cell, cutoff: str) -> Cell:

@@ -14,7 +14,7 @@ from crosspin.matrix.model import PYTHON, Axis, Matrix
 from crosspin.matrix.names import Choice
 from crosspin.results.model import CellResult, ProbeResult
 from crosspin.specs.matrices import Matrices
-from crosspin.specs.model import Cell
+from crosspin.specs.model import Cell, ProbeSpec
 from crosspin.specs.sources import Sources
 
 
@@ -43,6 +43,17 @@ class Staleness:
             return result.lock == lock_hash(cell.request, lock)
         return (result.request, result.cutoff) == (cell.request.key, cell.request.cutoff)
 
+    def still_true(self, result: CellResult, cell: Cell) -> CellResult | None:
+        """Narrow a result to its unchanged exports, if some of the cell's probes have changed.
+
+        Each export has a process to itself, so no other probe bears on it.
+        """
+        if result.flaky or self._same_probes(result.results, cell):
+            return None
+        specs = {spec.id: spec for spec in cell.probes if spec.id.export and not spec.model}
+        same = (each for each in result.results if each.id in specs and self._same_probe(each, specs[each.id], cell))
+        return replace(result, results=tuple(same))
+
     def has_cell(self, result: CellResult) -> bool:
         matrix = self._matrices.by_name.get(result.matrix)
         if matrix is None or not self._fits(result, matrix):
@@ -69,12 +80,13 @@ class Staleness:
     def _same_probes(self, results: Sequence[ProbeResult], cell: Cell) -> bool:
         ran = {each.id for each in results}
         specs = [spec for spec in cell.probes if spec.id in ran or not spec.on_demand]
-        if [(each.id, each.decides) for each in results] != [(spec.id, spec.decides) for spec in specs]:
+        if [each.id for each in results] != [spec.id for spec in specs]:
             return False
-        return all(
-            each.source == self._sources(cell.root).hash(spec.source, each.inputs, each.readers)
-            for each, spec in zip(results, specs, strict=True)
-        )
+        return all(self._same_probe(each, spec, cell) for each, spec in zip(results, specs, strict=True))
+
+    def _same_probe(self, result: ProbeResult, spec: ProbeSpec, cell: Cell) -> bool:
+        source = self._sources(cell.root).hash(spec.source, result.inputs, result.readers)
+        return (result.decides, result.source) == (spec.decides, source)
 
 
 def _allows(axis: Axis, version: str) -> bool:

@@ -3,6 +3,8 @@
 import functools
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from crosspin.engine.pool import Task
 from crosspin.results.model import CellResult
 from crosspin.search.journal import Journal
@@ -13,7 +15,14 @@ from crosspin.workflows.workspace import Workspace
 
 def tasks_of(workspace: Workspace, *, confirm: bool = False) -> Callable[[Cell], Task]:
     """Make tasks of cells. With `confirm`, a cell whose outcome is not the accepted one runs twice."""
-    return lambda cell: Task(cell, workspace.matrices.stored_lock(cell), workspace.baseline(cell) if confirm else None)
+
+    def task_of(cell: Cell) -> Task:
+        stored = workspace.store.latest(cell.name) or workspace.store.accepted(cell.matrix).get(cell.name)
+        earlier = workspace.staleness.still_true(stored, cell) if stored and cell.as_declared else None
+        expected = workspace.baseline(cell) if confirm else None
+        return Task(replace(cell, earlier=earlier), workspace.matrices.stored_lock(cell), expected)
+
+    return task_of
 
 
 def storing(workspace: Workspace) -> Callable[[Task, CellResult], None]:
