@@ -9,7 +9,7 @@ from crosspin.probes.export import exporter_of, library_of, quantizer_of, recipe
 from crosspin.probes.export.workarounds import GENERAL
 from crosspin.probes.ids import Export
 from crosspin.specs.model import ProbeSpec
-from crosspin.specs.revisions import revision_hash
+from crosspin.specs.revisions import REVISIONS, revision_hash
 
 
 def for_export(spec: ProbeSpec, export: Export) -> ProbeSpec:
@@ -27,6 +27,7 @@ def for_export(spec: ProbeSpec, export: Export) -> ProbeSpec:
     declared = exporter_of(export)
     options |= {"glibc": declared.glibc} if declared.glibc else {}
     parts = [f"exporter:{export.exporter}", f"builder:{library}"]
+    parts += [part] if (part := f"architecture:{export.architecture}") in REVISIONS else []
     if quantizer := quantizer_of(export):
         options |= {"format": declared.format, "quantizer": export.quantizer, "bits": quantizer.bits}
         options["settings"] = quantizer.settings

@@ -18,7 +18,16 @@ OWN_PROBES = "own-probes"  # the part of the judge that only a project's own pro
 
 # A part that is not listed is at revision 1. Beside the two above there are `probe:ID` (with `probe:command`),
 # `exporter:NAME`, `quantizer:EXPORTER@NAME`, `builder:LIBRARY`, `workaround:NAME` and `reader:FORMAT`.
+# `architecture:NAME` stands in for the builder, where a rule changes the models or inputs of a few types alone.
+_ARCHITECTURES_AT_2 = """
+audioflamingo3 aya-vision cohere2-vision cosmos3-omni deepseek-vl embedding-gemma2 exaone4-5 florence2 gemma3 gemma4
+gemma4-unified glm5-next glmasr got-ocr2 hyperclovax-vision-v2 internvl lfm3-vl lighton-ocr llava llava-next
+llava-next-video llava-onevision llava-onevision1-5 minicpm-ocr minicpmv4-6 minicpmv4-7 minimax-m3-vl mistral3
+mistral-large4 moss-transcribe-diarize ovis2 paligemma qianfan-ocr qwen3-5 qwen3-5-moe qwen3-vl qwen3-vl-moe qwen4
+qwen4-moe video-llama-3 video-llava vilt vipllava vit-mae voxtral
+"""
 REVISIONS: dict[str, int] = {
+    **{f"architecture:{name}": 2 for name in _ARCHITECTURES_AT_2.split()},
     "exporter:onnx-dynamo": 2,
     "exporter:onnx-script": 2,
     "probe:onnx-clip": 2,

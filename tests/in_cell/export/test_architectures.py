@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -33,3 +35,43 @@ def test_the_content_tells_graphs_apart(take):
     plain, other = build("bert"), build("bert", layer_norm_eps=1e-11)
     other.expected.update(plain.expected)
     assert take(plain).content == take(build("bert")).content != take(other).content
+
+
+def test_a_model_with_random_outputs_is_refused():
+    with pytest.raises(ValueError, match="differ from run to run"):
+        build("vit-mae")
+
+
+class Captioner(torch.nn.Module):
+    """Reads an image as 4 vectors, and says nothing if the text has no place for them."""
+
+    def __init__(self, token):
+        super().__init__()
+        self.config = SimpleNamespace(image_token_id=token, image_size=8, vocab_size=100)
+        self.words, self.patches = torch.nn.Embedding(100, 6), torch.nn.Conv2d(3, 6, 4, stride=4)
+
+    def get_input_embeddings(self):
+        return self.words
+
+    def get_image_features(self, pixel_values, image_sizes):
+        assert image_sizes.tolist() == [[8, 8]]
+        return [self.patches(pixel_values)[0].flatten(1).T]
+
+    def forward(self, input_ids, attention_mask, pixel_values, image_sizes=None):
+        text = self.words(input_ids)
+        if self.config.image_token_id:
+            (image,) = self.get_image_features(pixel_values, image_sizes)
+            text = text.masked_scatter((input_ids == self.config.image_token_id)[..., None], image)
+        return {"states": text * attention_mask[..., None]}
+
+
+def test_the_text_has_a_token_for_each_vector_of_the_image_in_two_places(monkeypatch):
+    monkeypatch.setattr(from_transformers, "_tiny", lambda *_: Captioner(token=10))
+    subject = build("captioner")
+    places = [(each["input_ids"][0] == 10).nonzero().flatten().tolist() for each in (subject.example, subject.inputs)]
+    assert (places, subject.left_out) == ([[6, 7, 8, 9], [4, 5, 6, 7]], ())
+
+
+def test_an_image_that_the_model_passes_over_is_left_out(monkeypatch):
+    monkeypatch.setattr(from_transformers, "_tiny", lambda *_: Captioner(token=None))
+    assert build("captioner").left_out == ("pixel_values",)

@@ -12,12 +12,14 @@ import torch
 from transformers import AutoConfig, AutoModel, PreTrainedModel  # noqa: F401  (lazy imports must fail here)
 from transformers.models.auto.modeling_auto import MODEL_MAPPING_NAMES
 
-from crosspin.cell.architectures.inputs import TOKENS, input_sets, make_inputs
+from crosspin.cell.architectures.inputs import MEDIA, TOKENS, input_sets, make_inputs
+from crosspin.cell.architectures.placeholders import with_placeholders
 from crosspin.cell.architectures.shrink import shrunk
 from crosspin.cell.architectures.subject import Subject, subject_of
 from crosspin.cell.models.weights import seeded
 
 MAX_PARAMETERS = 10_000_000
+_RERUN_TOLERANCE = 1e-4  # threads may add in another order
 
 
 def build(architecture: str, recipe: Mapping[str, Any], weights: Path | None) -> Subject:
@@ -28,12 +30,32 @@ def build(architecture: str, recipe: Mapping[str, Any], weights: Path | None) ->
     failures, sets = [], input_sets(model)
     for names in sets:
         try:
-            example = make_inputs(model.config, names, "example", unpadded=TOKENS * 3 // 4)
-            subject = subject_of(model, example, make_inputs(model.config, names, "check", unpadded=TOKENS // 2))
-            return dataclasses.replace(subject, left_out=tuple(each for each in sets[0] if each not in names))
-        except Exception as error:  # such as an image without its tokens in the text; fewer inputs may do
+            example = _inputs(model, names, "example", unpadded=TOKENS * 3 // 4)
+            subject = subject_of(model, example, _inputs(model, names, "check", unpadded=TOKENS // 2))
+        except Exception as error:  # such as an image in a layout that no rule gives; fewer inputs may do
             failures.append(error)
+            continue
+        if _difference(subject, {}) > _RERUN_TOLERANCE:
+            raise ValueError("its outputs differ from run to run in plain torch, so nothing can be compared")
+        # Some models accept an image and, with no place for it in the text, pass over it.
+        beside_text = [name for name in names if name in MEDIA and "input_ids" in names]
+        unread = [name for name in beside_text if not _difference(subject, {name: example[name]})]
+        left_out = tuple(name for name in sets[0] if name not in names or name in unread)
+        return dataclasses.replace(subject, left_out=left_out)
     raise next(iter(failures), ValueError("it takes no text, image or audio that crosspin can make"))
+
+
+def _inputs(model: Any, names: list[str], seed: str, unpadded: int) -> dict[str, Any]:
+    # The image's place differs too, which shows whether an export froze it.
+    return with_placeholders(model, make_inputs(model.config, names, seed, unpadded), at=unpadded // 8)
+
+
+def _difference(subject: Subject, changed: Mapping[str, Any]) -> float:
+    """Run it again with these inputs changed, and give the largest change of an output, over its largest value."""
+    with torch.no_grad():
+        outputs = subject.module(*{**subject.inputs, **changed}.values())
+    pairs = zip((each.detach().numpy() for each in outputs), subject.expected.values())
+    return max(float(abs(now - before).max() / (abs(before).max() or 1)) for now, before in pairs)
 
 
 def _model_types() -> dict[str, str]:

@@ -17,7 +17,7 @@ def input_sets(model: Any) -> list[list[str]]:
     """The sets of arguments to try, the fullest first."""
     takes = inspect.signature(model.forward).parameters
     text = [name for name in ("input_ids", "attention_mask") if name in takes and "input_ids" in takes]
-    media = [name for name in _MEDIA if name in takes]
+    media = [name for name in MEDIA if name in takes]
     decoder = ["decoder_input_ids"] if "decoder_input_ids" in takes else []
     sets = [[*text, *media], *([*text, name] for name in media), text, *([name] for name in media)]
     return [[*names, *decoder] for names in dict.fromkeys(map(tuple, sets)) if names]
@@ -27,8 +27,8 @@ def make_inputs(config: Any, names: list[str], seed: str, unpadded: int) -> dict
     def make(name: str) -> Any:
         if name == "attention_mask":
             return (torch.arange(TOKENS) < unpadded).long()[None]
-        if name in _MEDIA:
-            return noise(f"{seed} {name}", _MEDIA[name](config))
+        if name in MEDIA:
+            return noise(f"{seed} {name}", MEDIA[name](config))
         words = min(_setting(config, "vocab_size") or 100, 200)
         return (noise(f"{seed} {name}", (1, TOKENS)).abs() * 1000).long() % (words - 4) + 4  # past the special tokens
 
@@ -60,7 +60,7 @@ def _audio(config: Any) -> tuple[int, ...]:
     return (1, channels, _SAMPLES) if channels else (1, _SAMPLES)
 
 
-_MEDIA: dict[str, Callable[[Any], tuple[int, ...]]] = {
+MEDIA: dict[str, Callable[[Any], tuple[int, ...]]] = {
     "pixel_values": _image,
     "input_features": _features,
     "input_values": _audio,

@@ -25,6 +25,7 @@ _LIMITS = {
     r"max_source_positions|max_target_positions": 64,
     r"num_conv_pos_embeddings": 16,
     r"num_filters": 4,
+    r"mm_tokens_per_image": 16,
 }
 # Some configs leave these for a checkpoint to give.
 _IF_UNSET = {
@@ -32,6 +33,7 @@ _IF_UNSET = {
     "head_dim": WIDTH // HEADS,
     "num_key_value_heads": HEADS,
     "num_experts_per_tok": 2,
+    "audio_token_id": VOCABULARY - 1,
 }
 _STAGE_NAMES = ("out_features", "out_indices", "stage_names")  # the config derives them again from its depth
 _POSITIONS = ("max_position_embeddings", "n_positions", "n_ctx")
@@ -52,6 +54,10 @@ def shrunk(settings: Mapping[str, Any]) -> dict[str, Any]:
             tiny[name] = None
         elif isinstance(value, list) and len(value) == layers > LAYERS and "depths" not in settings:
             tiny[name] = [tiny[name][number] for number in kept]
+        elif name.startswith("vision_feature_layer") and isinstance(value, (list, tuple)):
+            tiny[name] = [max(-LAYERS, min(number, LAYERS)) for number in value]
+        elif name == "image_grid_pinpoints" and value:  # the sizes that images are scaled to, in whole tiles
+            tiny[name] = [[tiny["vision_config"]["image_size"] * tiles for tiles in (1, 2)]]
         elif name == "per_layer_config" and value:
             tiny[name] = {
                 kept.index(int(key)): {**each, **shrunk(each)} for key, each in value.items() if int(key) in kept
