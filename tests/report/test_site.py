@@ -170,7 +170,8 @@ def test_a_word_finds_its_pages(visit, site, typed, found):
     [
         ("transformers 4.35.2, diffusers 0.29.2, hub 0.23.4", "def finite_causal_mask", "conflict"),
         ("transformers==4.44.2 diffusers==0.30.3", "Importing likely works. If you convert, Core ML", "coremltools=="),
-        ("numpy 2.0 torch 2.2", "Importing likely fails.", "not known"),
+        ("numpy 2.0 torch 2.2", "Using these versions together likely fails.", "not known"),
+        ("peft 0.14.0 transformers 4.40.2", "Importing likely fails.", "Using these"),
         ("torch 2.9.1 with coremltools 9.0", "Core ML works.", "not known"),
         ("torch==2.7.1 torchvision==0.18.1 torchaudio==2.7.1", "torchvision==0.22.1 torch==2.7.1", "likely conflict"),
         ("which torchvision for torch 2.4", "torch 2.4.1 works with torchvision 0.19.1", "Nothing recorded"),

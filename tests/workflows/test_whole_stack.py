@@ -359,3 +359,15 @@ def test_a_kept_package_stays(pins, kept):
 def test_a_fix_for_an_import_does_not_end_on_a_cell_that_fails_later():
     pins = check("transformers==5.27.1 diffusers==0.21.4 huggingface-hub==2.8.0").suggestion.pins
     assert check(" ".join(f"{name}=={version}" for name, version in pins.items())).status == "pass"
+
+
+@pytest.mark.parametrize(
+    ("pins", "verdict"),
+    [
+        ("diffusers==0.44.0\ntorchao==0.14.1", "Using these versions together"),
+        ("peft==0.14.0\ntransformers==4.40.2", "Importing"),
+    ],
+)
+def test_importing_is_blamed_only_where_an_import_fails(crosspin, folder, pins, verdict):
+    folder.write("pins", pins)
+    assert crosspin("check", "pins", status=1).out.replace("likely ", "").startswith(f"{verdict} fails.")

@@ -1,6 +1,9 @@
 """The sentence that gives a job's verdict, for the command and the site alike."""
 
 from crosspin.answers.pairs.table import IMPORT
+from crosspin.results.model import CellResult
+
+USE = "Using these versions together"  # what fails, where a pair of packages imports
 
 _VERBS = {
     "pass": ("works", "work"),
@@ -11,6 +14,11 @@ _VERBS = {
     "inaccurate": ("gives inaccurate outputs", "give inaccurate outputs"),
     "conflict": ("has conflicting requirements", "have conflicting requirements"),
 }
+
+
+def fails_in_use(cell: CellResult | None) -> bool:
+    """Tell whether a run got past its imports before it failed."""
+    return cell is not None and cell.ran and not cell.works and cell.stage != "import"
 
 
 def job_sentence(job: str, status: str, basis: str, is_assumed: bool = False) -> str:

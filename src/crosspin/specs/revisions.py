@@ -31,6 +31,8 @@ REVISIONS: dict[str, int] = {
     "exporter:onnx-dynamo": 2,
     "exporter:onnx-script": 2,
     "probe:onnx-clip": 2,
+    "quantizer:torch@quanto-int4": 2,
+    "quantizer:torch@quanto-int8": 2,
     "quantizer:torch@torchao-int4": 2,
     "quantizer:torch@torchao-int8": 2,
 }

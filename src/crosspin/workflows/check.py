@@ -17,6 +17,7 @@ from crosspin.answers.resolutions import Resolved, resolved_for
 from crosspin.answers.result_sets import result_sets
 from crosspin.answers.suggestion import Suggestion, as_it_is, pins_to_try, run_command
 from crosspin.answers.way_out import ways_out
+from crosspin.answers.wording import fails_in_use
 from crosspin.errors import BadInput, ExitStatus
 from crosspin.matrix.model import PYTHON
 from crosspin.probes.export.workarounds import combined
@@ -49,6 +50,7 @@ class JobVerdict:
     reason: str
     checks: list[Checked]
     is_assumed: bool = False  # the text has no converter for it
+    fails_in_use: bool = False  # the failure came after the imports
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,7 +152,15 @@ def _job_verdict(job: str, parts: Sequence[Part]) -> JobVerdict:
         cell = each.cell.name if each.cell else None
         packages, probes, failing = list(part.packages), list(part.probes), list(each.failing_cells)
         checks.append(Checked(packages, probes, each.status, each.basis, each.reason, cell, failing))
-    return JobVerdict(job, whole.status, whole.basis, whole.reason, checks, parts[0].is_assumed)
+    return JobVerdict(
+        job,
+        whole.status,
+        whole.basis,
+        whole.reason,
+        checks,
+        parts[0].is_assumed,
+        whole.fails and fails_in_use(whole.cell),
+    )
 
 
 def _source(deciding: Part | None, inquiry: Inquiry) -> str:

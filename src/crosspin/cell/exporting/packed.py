@@ -11,6 +11,7 @@ import torch
 _NOT_OFFERED = re.compile(
     r"module (transformers|diffusers) has no attribute \w+Config|GPU is needed|CUDA is required"
     r"|requires a CUDA compatible GPU"
+    r"|requires quanto library"  # the package that came before optimum-quanto
     r"|accelerate` and the latest version of bitsandbytes|None of the available devices"  # older words for no GPU
 )
 

@@ -82,7 +82,7 @@ def _use(probe: Probe, library: Any, model: Any, given: Any) -> None:
         config = getattr(configs, _CONFIGS[probe.id.rpartition("-")[2]])(library)
         quantized = load(type(model), probe.folder, quantization_config=config)
     except Exception as error:
-        if not is_not_offered(error) and "requires quanto library" not in str(error):  # an older package
+        if not is_not_offered(error):
             raise
         probe.note(f"This {library.__name__} does not offer that quantizer on a CPU, so nothing was quantized.")
         return

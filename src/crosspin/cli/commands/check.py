@@ -7,7 +7,7 @@ from crosspin.answers.pasted.installed import list_installed
 from crosspin.answers.pasted.text import read_pasted
 from crosspin.answers.suggestion import Suggestion
 from crosspin.answers.versions import listing
-from crosspin.answers.wording import job_sentence
+from crosspin.answers.wording import USE, job_sentence
 from crosspin.cli import options
 from crosspin.cli.terminal import fix_lines, print_fields, print_json, say, workaround_lines
 from crosspin.errors import BadInput, ExitStatus
@@ -104,7 +104,10 @@ def _lines(report: CheckReport) -> Iterator[str]:
     fails = report.exit_status == ExitStatus.FAILED
     ways = list(filter(None, [report.suggestion, *report.alternatives])) if fails else []
     stopping = [job for job in report.jobs if job.job == IMPORT and job.status not in ("pass", "unknown")]
-    sentences = (job_sentence(job.job, job.status, job.basis, job.is_assumed) for job in stopping or report.jobs)
+    sentences = (
+        job_sentence(USE if job.job == IMPORT and job.fails_in_use else job.job, job.status, job.basis, job.is_assumed)
+        for job in stopping or report.jobs
+    )
     yield " ".join(sentences) or report.reason
     if fails:
         yield ""

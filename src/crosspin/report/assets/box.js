@@ -60,7 +60,8 @@ function checkCard(checked, data) {
     const own = parts.filter((part) => part.job === job);
     return { job, isAssumed: own[0].isAssumed, ...joined(own, data) };
   });
-  const sentence = (job) => data.sentences[`${job.job} ${job.status} ${job.basis === "measured" ? "measured" : "inferred"}${job.isAssumed ? " assumed" : ""}`];
+  const subject = (job) => (job.job === "import" && job.failsInUse ? data.use : job.job);
+  const sentence = (job) => data.sentences[`${subject(job)} ${job.status} ${job.basis === "measured" ? "measured" : "inferred"}${job.isAssumed ? " assumed" : ""}`];
   const order = (part) => (fails(part) ? 0 : 1) + (part.status === "pass" ? 1 : 0) + (part.basis === "measured" ? 0 : 0.5);
   const made = card(
     (jobs[0].job === "import" && fails(jobs[0]) ? jobs.slice(0, 1) : jobs).map(sentence).join(" "),

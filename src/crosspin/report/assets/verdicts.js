@@ -10,8 +10,8 @@ const isSamePython = (python, versions) => !python || !versions.has("python") ||
 function pairRun(pair, library, dependency, data) {
   let left = data.releases[pair.packages[1]].indexOf(dependency);
   const stretch = left < 0 ? undefined : entry(pair.rows, library)?.find(([, length]) => (left -= length) < 0);
-  const [name, status, reason, python, ...axes] = pair.runs[stretch?.[0]] ?? [];
-  return name && { status, reason, python, axes, path: `${data.folders[pair.matrix]}/${name}.html` };
+  const [name, status, reason, python, row, column, failsInUse] = pair.runs[stretch?.[0]] ?? [];
+  return name && { status, reason, python, axes: [row, column], failsInUse, path: `${data.folders[pair.matrix]}/${name}.html` };
 }
 
 const lacking = (library, { versions, isWhole }, data) => (entry(data.undeclared, library) ?? []).filter((name) => isWhole && !versions.has(name));
@@ -99,8 +99,8 @@ function partsOf(environment, data) {
 function joined(parts, data) {
   const order = (part) => 2 * data.statuses.indexOf(part.status) + (part.basis !== "measured");
   const [worst] = parts.filter(fails).sort((one, other) => order(one) - order(other));
-  const { status, basis } = worst ?? parts.find((part) => part.status !== "pass") ?? parts.find((part) => part.basis !== "measured") ?? parts[0];
-  return { status, basis };
+  const { status, basis, failsInUse } = worst ?? parts.find((part) => part.status !== "pass") ?? parts.find((part) => part.basis !== "measured") ?? parts[0];
+  return { status, basis, failsInUse };
 }
 
 // The recorded errors that have the text's first message, the likeliest first.

@@ -15,7 +15,7 @@ from crosspin.answers.pasted import frames
 from crosspin.answers.pasted.environment import BROUGHT_IN, Environment
 from crosspin.answers.question import known_packages
 from crosspin.answers.result_sets import ResultSet
-from crosspin.answers.wording import job_sentence
+from crosspin.answers.wording import USE, fails_in_use, job_sentence
 from crosspin.probes.catalogue import workaround_files, workaround_use
 from crosspin.probes.ids import split_workarounds
 from crosspin.probes.libraries import libraries
@@ -46,7 +46,7 @@ def box_script(known: ResultSet, tables: Sequence[Table], errors: Explained, lin
         "folders": {name: f"{CELLS}/{table.slug}" for name, table in by_name.items()},
         "platform": tables[0].platform,
         "sentences": dict(
-            _sentences([IMPORT, *(pair.job for pair in known.pairs), *(str(job["name"]) for job in jobs)])
+            _sentences([IMPORT, USE, *(pair.job for pair in known.pairs), *(str(job["name"]) for job in jobs)])
         ),
         "workarounds": {name: [workaround_use(name), workaround_code(name)] for name in sorted(workaround_files())},
         "links": links,
@@ -59,6 +59,7 @@ def _rules() -> Json:
     """Give what holds whatever the results are."""
     facts = libraries()
     return {
+        "use": USE,
         "aliases": facts.aliases,
         "nicknames": facts.nicknames,
         "standIns": facts.stand_ins,
@@ -114,7 +115,14 @@ def _pair(pair: PairTable, releases: dict[str, list[str]], table: Table) -> Json
         "path": pair_path(table),
         "matrix": pair.name,
         "runs": [
-            [cell.name, cell.status, what_it_said(cell), cell.python * cell.ran, *cell.axes.values()]
+            [
+                cell.name,
+                cell.status,
+                what_it_said(cell),
+                cell.python * cell.ran,
+                *cell.axes.values(),
+                int(fails_in_use(cell)),
+            ]
             for cell in pair.results
         ],
         "rows": rows,
