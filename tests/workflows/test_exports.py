@@ -90,6 +90,12 @@ def test_check_answers_for_each_exporter_from_the_shipped_tables(folder, crosspi
     assert crosspin("check", "freeze.txt", "--model", "model", "--json", status=3).json["basis"] == "none"
 
 
+@pytest.mark.parametrize(("probe", "status"), [("openvino:bert", "error"), ("openvino:bert@int8", "unknown")])
+def test_passes_that_are_far_apart_say_nothing_of_the_minors_between(folder, probe, status):
+    """Tracing passes on 4.57 and 5.12, the two minors that the table of quantizers has, and fails from 5.4 to 5.8."""
+    assert api.check(NEWEST.replace("5.27.1", "5.5.4"), probes=[probe]).status == status
+
+
 def test_a_fresh_install_has_a_measured_verdict_for_each_exporter_that_it_can_have(folder, crosspin):
     *_, today = read_matrices(SHIPPED, "linux-x86_64")["export-today"]
     folder.write("model/config.json", json.dumps({"model_type": "t5"}))

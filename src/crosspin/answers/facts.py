@@ -13,7 +13,7 @@ from crosspin.answers.versions import listing, minor, parsed, same, version_in
 from crosspin.probes.libraries import libraries
 from crosspin.results.model import CellResult
 
-MAX_GAP = 3  # how many measured minors of an axis may lie between the two cells that speak for them
+MAX_GAP = 3  # how many minors may lie between the two cells that speak for them. A failure counts only measured ones.
 
 Minor = tuple[int, ...]
 _END: Minor = (10**9,)
@@ -115,7 +115,11 @@ class Compiler:
                 gap = Span(_after(below[number]), above[number])
                 if gap.low < gap.high and sum(gap.low <= each < gap.high for each in measured) <= MAX_GAP:
                     region = self._around(places[below][0]) | {axis: gap}
-                    facts.append(_fact(region, setting.pinned, [*places[below], *places[above]]))
+                    fact = _fact(region, setting.pinned, [*places[below], *places[above]])
+                    if fact.cell.works and not fact.doubt and _width(gap) > MAX_GAP:  # a break can come and go
+                        ends = f"{places[below][0].name} and {places[above][0].name}"
+                        fact = fact._replace(doubt=f"The nearest measured cells, {ends}, are too far apart.")
+                    facts.append(fact)
         return sorted(facts, key=lambda fact: (not fact.doubt and fact.cell.status == "pass", bool(fact.doubt)))
 
     def _widened(self, setting: _Setting, passes: bool) -> Region:
@@ -178,6 +182,11 @@ def _narrow(setting: _Setting) -> Region:
 @functools.cache
 def _only(held: Minor) -> Span:
     return Span(held, _after(held))
+
+
+def _width(gap: Span) -> int:
+    """Count its minors. If it reaches into a new major, only that major's are known to exist."""
+    return gap.high[-1] - (gap.low[-1] if gap.low[:-1] == gap.high[:-1] else 0)
 
 
 def _after(held: Minor) -> Minor:
