@@ -31,3 +31,4 @@ def test_the_committed_page_of_exports_is_what_the_accepted_results_give():
     tables = tables_of(open_workspace(ROOT, "linux-x86_64"))
     page = render_exports([table for table in tables if table.matrix.file.architectures])
     assert (ROOT / "docs/exports.md").read_text(encoding="utf-8").startswith(page)
+    assert re.search(r"\|4.40.2 to 5.3.0: ✅<br>5.4.0 to 5.8.1: 🛑 <sup>\d+</sup><br>5.9.0 to [\d.]+: ✅\|", page)

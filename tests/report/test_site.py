@@ -244,11 +244,11 @@ def test_each_mark_is_a_link_and_a_row_of_the_pages_download(built, path):
         assert sorted(row["mark"] for row in csv.DictReader(file)) == sorted(labels) != []
 
 
-def test_each_release_of_an_architecture_has_its_own_pins_and_workaround(visit, site):
+def test_each_range_of_an_architecture_has_its_own_pins_and_workaround(visit, site):
     releases = visit(site + "architectures/whisper.html").locator("#coreml-trace .release")
-    assert releases.count() > 3
+    assert releases.filter(has_text="5.4.0 to 5.8.1, torch 2.7.1").filter(has_text="5.5.4, 5.6.2").count() == 1
     for text in releases.all_text_contents():
-        assert f"transformers=={re.search(r'transformers ([0-9.]+),', text)[1]}" in text
+        assert f"transformers=={re.search(r'([0-9.]+), torch', text)[1]}" in text
         assert ("works with a patch" in text) == ("It needs the workaround" in text)
 
 

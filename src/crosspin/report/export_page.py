@@ -1,7 +1,8 @@
 """docs/exports.md: which architecture exports with which exporter. Each function yields blocks of Markdown."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from packaging.version import Version
@@ -13,6 +14,7 @@ from crosspin.report import markup
 from crosspin.report.marks import mark, probe_rescuers, tally
 from crosspin.report.markup import code, text
 from crosspin.report.table import Table, export_sections
+from crosspin.report.wording import span
 from crosspin.results import verdict
 from crosspin.results.failure import error_signature
 from crosspin.results.model import CellResult, ProbeResult
@@ -24,6 +26,9 @@ _WORDS = [
     "🩹 names the [workarounds](#workarounds) with which it passes, and still gives the unpatched model's outputs.",
     "A number points to the error below the table.",
 ]
+
+
+_Errors = dict[str, list[str]]  # by signature
 
 
 class _Run(NamedTuple):
@@ -38,7 +43,7 @@ def render_exports(tables: Sequence[Table]) -> str:
 def _page(tables: Sequence[Table]) -> Iterator[str]:
     yield "# Which model exports"
     yield (
-        "Each mark is one real run on a tiny model of that architecture. On Linux, Core ML's predictions are emulated. "
+        "Each mark is from real runs on a tiny model of that kind. On Linux, Core ML's predictions are emulated. "
         "Releases that are not listed were not run. `tox -e CELL` runs a cell again."
     )
     shown = {mark(run.status, run.stage) for table in tables for cell in table.results for run in cell.results}
@@ -55,16 +60,36 @@ def _page(tables: Sequence[Table]) -> Iterator[str]:
 
 
 def _releases(tables: Sequence[Table]) -> Iterator[str]:
+    """Give a grid for each release. Where a table varies nothing else, its older releases share one grid."""
     releases: dict[tuple[str, str, Version], list[CellResult]] = defaultdict(list)
+    histories = []
     for table in tables:
         library = table.matrix.grid_axes[0].package
-        for result in table.results:
-            releases[table.platform, library, Version(result.axes[library])].append(result)
+        cells = sorted(table.results, key=lambda cell: Version(cell.axes[library]))
+        if len(cells) > 1 and all(len(cell.axes) == 1 for cell in cells):
+            histories.append((table, cells))
+            cells = cells[-1:]
+        for cell in cells:
+            releases[table.platform, library, Version(cell.axes[library])].append(cell)
     for (platform, library, version), cells in sorted(releases.items(), reverse=True):
         yield f"### {text(f'{library} {version} on {platform}')}"
         while cells:
             together, cells = _without_overlap(cells)
-            yield from _grid(together)
+            yield from _grid(together, lambda line, errors: _mark(line[0], errors))
+            yield markup.bullets(map(_how_to_install, together))
+    for table, cells in histories:
+        yield f"### {text(f'{table.title}, by release')}"
+        yield f"A range stands for those of these releases that lie in it: {text(', '.join(map(_release, cells)))}."
+        yield from _grid(cells, _stretches)
+        yield markup.bullets(_how_to_install(cell) for cell in cells if cell is cells[0] or not cell.ran)
+
+
+def _release(cell: CellResult) -> str:
+    return next(iter(cell.axes.values()))
+
+
+def _how_to_install(cell: CellResult) -> str:
+    return f"{code(cell.name)}: {code(pip_command(pins_of(cell)) if cell.ran else cell.reason)}"
 
 
 def _without_overlap(cells: Sequence[CellResult]) -> tuple[list[CellResult], list[CellResult]]:
@@ -80,13 +105,15 @@ def _without_overlap(cells: Sequence[CellResult]) -> tuple[list[CellResult], lis
     return together, rest
 
 
-def _grid(cells: Sequence[CellResult]) -> Iterator[str]:
-    plain = (_Run(cell, each) for cell in cells for each in cell.results if not each.id.workaround)
-    runs = {(export.architecture, export.route): run for run in plain if (export := run.probe.id.export)}
+def _grid(cells: Sequence[CellResult], show: Callable[[Sequence[_Run], _Errors], str]) -> Iterator[str]:
+    runs: dict[tuple[str, str], list[_Run]] = defaultdict(list)
+    for run in (_Run(cell, each) for cell in cells for each in cell.results if not each.id.workaround):
+        if export := run.probe.id.export:
+            runs[export.architecture, export.route].append(run)
     routes = sorted({route for _, route in runs})
-    errors: dict[str, list[str]] = defaultdict(list)
+    errors: _Errors = defaultdict(list)
     rows = [
-        [text(name), *(_mark(runs.get((name, route)), errors) for route in routes)]
+        [text(name), *(show(runs[name, route], errors) if (name, route) in runs else " " for route in routes)]
         for name in dict.fromkeys(name for name, _ in runs)
     ]
     if rows and any("@" in route for route in routes):  # there are many, with long names
@@ -97,15 +124,17 @@ def _grid(cells: Sequence[CellResult]) -> Iterator[str]:
     yield "\n".join(
         f"{number}. {code(texts[0])} ({count(len(texts), 'run')})" for number, texts in enumerate(errors.values(), 1)
     )
-    yield markup.bullets(
-        f"{code(cell.name)}: {code(pip_command(pins_of(cell)) if cell.ran else cell.reason)}" for cell in cells
-    )
 
 
-def _mark(run: _Run | None, errors: dict[str, list[str]]) -> str:
+def _stretches(line: Sequence[_Run], errors: _Errors) -> str:
+    """Give one mark to neighbouring releases that have the same."""
+    marks = [(_mark(run, errors), _release(run.cell)) for run in line]
+    groups = ((shown, [release for _, release in group]) for shown, group in groupby(marks, lambda each: each[0]))
+    return "<br>".join(f"{text(span(releases))}: {shown}" for shown, releases in groups)
+
+
+def _mark(run: _Run, errors: _Errors) -> str:
     """Adds the run's error to `errors`, by its signature. Distances that differ stay apart."""
-    if run is None:
-        return " "
     rescuers = probe_rescuers(run.cell, run.probe.probe)
     words = [mark(run.probe.status, run.probe.stage).emoji, _IMPACTS.get(verdict.impact(run.probe), "")]
     variants = [each for each in run.cell.results if each.id.base == run.probe.probe]

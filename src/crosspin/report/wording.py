@@ -1,7 +1,7 @@
 """The sentences that the page and the site share. They are plain text; each form escapes them its own way."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from crosspin.matrix.model import PYTHON, Matrix
 from crosspin.report.marks import entry_mark
@@ -21,6 +21,10 @@ def outcome(entry: Entry, matrix: Matrix) -> str:
     if entry.older and not entry.result.works:
         return f"{entry.result.status}; {older_headline(entry.older, matrix)}"
     return label(entry.result)
+
+
+def span(releases: Sequence[str]) -> str:
+    return " to ".join(dict.fromkeys([releases[0], releases[-1]]))
 
 
 def older_headline(older: OlderRelease, matrix: Matrix) -> str:

@@ -1,6 +1,7 @@
 """Which model exports: all architectures by exporter, and a page for each."""
 
 import functools
+import itertools
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +19,9 @@ from crosspin.report.marks import Mark, probe_mark, probe_rescuers, tally
 from crosspin.report.site.errors import ErrorLinks
 from crosspin.report.site.page import Link, Page, cell_path, csv_path, page_of
 from crosspin.report.table import Table, export_sections
+from crosspin.report.wording import span
 from crosspin.results import verdict
+from crosspin.results.failure import error_signature
 from crosspin.results.model import CellResult, ProbeResult
 
 ARCHITECTURES = "architectures"
@@ -86,6 +89,26 @@ class ExportRun:
         return shlex.join(["crosspin", "run", *pins, f"--probe={self.probe.id.with_workaround(self.workaround)}"])
 
 
+class _Stretch(NamedTuple):
+    """Neighbouring releases with one outcome."""
+
+    releases: list[str]
+    newest: ExportRun
+
+    @property
+    def span(self) -> str:
+        return span(self.releases)
+
+
+def _stretches(line: Sequence[ExportRun]) -> Iterator[_Stretch]:
+    def outcome(run: ExportRun) -> object:
+        return run.torch, run.mark, run.workaround, error_signature(run.probe.error), verdict.impact(run.probe)
+
+    for _, group in itertools.groupby(line, outcome):
+        runs = list(group)
+        yield _Stretch(list(dict.fromkeys(run.version for run in runs)), runs[-1])
+
+
 class _Grid(NamedTuple):
     heading: str
     routes: list[str]
@@ -115,6 +138,7 @@ def architecture_pages(tables: Sequence[Table], error_link: ErrorLinks) -> Itera
             "architecture",
             name=name,
             runs=dict(sorted(runs[name].items())),
+            stretches=_stretches,
             sources=sources,
             pip_command=pip_command,
             link_of=lambda run: error_link(plain_error(run.probe)),

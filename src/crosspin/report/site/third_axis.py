@@ -13,6 +13,7 @@ from crosspin.answers.versions import allows, minor, ordered, parsed
 from crosspin.matrix.names import last_patches
 from crosspin.report.marks import Mark, entry_mark, mark, result_mark
 from crosspin.report.table import Entry, Table
+from crosspin.report.wording import span
 from crosspin.results.bounds import declared_range
 from crosspin.results.model import CellResult
 
@@ -53,7 +54,7 @@ class ThirdAxis:
         for is_inside, group in itertools.groupby(zip(holds, self.releases, strict=True), lambda both: both[0]):
             releases = [release for _, release in group]
             if is_inside:
-                yield " to ".join(dict.fromkeys([releases[0], releases[-1]]))
+                yield span(releases)
 
     def _mark(self, result: CellResult, bounds: Sequence[str], release: str) -> Mark:
         if result.versions.get(self.package) == release:
