@@ -9,6 +9,7 @@ from typing import Any, Mapping
 import diffusers
 import torch
 from diffusers import ModelMixin  # noqa: F401  (lazy imports must fail here)
+from packaging.version import Version
 
 from crosspin.cell.architectures.subject import Subject, subject_of
 from crosspin.cell.models.weights import noise, seeded
@@ -27,6 +28,9 @@ def build(architecture: str, recipe: Mapping[str, Any], weights: Path | None) ->
 
 
 def _inputs(recipe: Mapping[str, Any], seed: str) -> dict[str, Any]:
-    inputs = {name: noise(f"{seed} {name}", shape) for name, shape in recipe["inputs"].items()}
+    shapes = dict(recipe["inputs"])
+    for release, older in recipe.get("inputs_before", {}).items():
+        shapes.update(older if Version(diffusers.__version__) < Version(release) else {})
+    inputs = {name: noise(f"{seed} {name}", shape) for name, shape in shapes.items()}
     # A model multiplies some of these by 1,000 and takes their sine, so they must be exact in fp16.
     return {**inputs, **{name: torch.tensor(values) for name, values in recipe.get("values", {}).items()}}
