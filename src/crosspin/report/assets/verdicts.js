@@ -99,8 +99,8 @@ function partsOf(environment, data) {
 function joined(parts, data) {
   const order = (part) => 2 * data.statuses.indexOf(part.status) + (part.basis !== "measured");
   const [worst] = parts.filter(fails).sort((one, other) => order(one) - order(other));
-  const { status, basis, failsInUse } = worst ?? parts.find((part) => part.status !== "pass") ?? parts.find((part) => part.basis !== "measured") ?? parts[0];
-  return { status, basis, failsInUse };
+  const { status, basis } = worst ?? parts.find((part) => part.status !== "pass") ?? parts.find((part) => part.basis !== "measured") ?? parts[0];
+  return { status, basis, failsInUse: worst?.failsInUse };
 }
 
 // The recorded errors that have the text's first message, the likeliest first.
