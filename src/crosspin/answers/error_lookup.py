@@ -50,7 +50,7 @@ def known_errors(known: ResultSet) -> list[KnownError]:
     for match in recorded([cell for results in known.matrices.values() for cell in results]):
         axes = known.axes[match.cells[0].matrix]
         errors.append(KnownError(match, [axis for axis in axes if axis != PYTHON] or axes, known.matrices))
-    for match in recorded([cell for results in known.exports.values() for cell in results]):
+    for match in recorded([cell for results in known.exports.values() for cell in results if cell.ran]):
         errors.append(KnownError(match, (), known.exports))
     return errors
 
